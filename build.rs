@@ -1,0 +1,2 @@
+//! Builds the token tables.
+fn main() {}

@@ -1,0 +1,45 @@
+//! The `ctxfold` command: arguments and printing.
+
+mod count;
+mod failure;
+mod io;
+mod map;
+mod slice;
+
+use std::ffi::OsString;
+
+use clap::{Parser, Subcommand};
+
+use failure::Failure;
+
+/// Fit an agent's context into a token budget.
+#[derive(Parser)]
+#[command(name = "ctxfold", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Count(count::Args),
+    Slice(slice::Args),
+    Map(map::Args),
+}
+
+/// Runs the command line `args`, program name first, and returns the exit code.
+pub fn run(args: impl IntoIterator<Item = OsString>) -> u8 {
+    let cli = match Cli::try_parse_from(args) {
+        Ok(cli) => cli,
+        Err(error) => {
+            let _ = error.print();
+            return if error.use_stderr() { 2 } else { 0 };
+        }
+    };
+    let outcome = match cli.command {
+        Command::Count(args) => count::run(args),
+        Command::Slice(args) => slice::run(args),
+        Command::Map(args) => map::run(args),
+    };
+    outcome.map_or_else(Failure::report, |()| 0)
+}

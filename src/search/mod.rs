@@ -1,0 +1,1 @@
+//! Splits text into search terms and ranks documents by them.

@@ -1,0 +1,1 @@
+//! Cuts one text to a token budget.

@@ -1,0 +1,52 @@
+//! Token counting.
+
+/// Measures text in a model's tokens. Implement it to bring your own tokenizer.
+pub trait Counter: Send + Sync {
+    /// The number of tokens in `text`. Special-token strings count as ordinary text.
+    fn count(&self, text: &str) -> usize;
+
+    /// A short name for reports. Two counters that differ must differ in name.
+    fn name(&self) -> &str;
+
+    /// The share by which a real count may exceed this one: zero for an exact counter.
+    fn margin(&self) -> f64 {
+        0.0
+    }
+
+    /// The count, or `None` as soon as it is known to exceed `limit`.
+    fn count_up_to(&self, text: &str, limit: usize) -> Option<usize> {
+        Some(self.count(text)).filter(|&count| count <= limit)
+    }
+
+    /// The longest start of `text` that is within `limit` tokens.
+    fn prefix<'a>(&self, text: &'a str, limit: usize) -> &'a str {
+        longest(self, limit, text.len(), |len| &text[..text.floor_char_boundary(len)])
+    }
+
+    /// The longest end of `text` that is within `limit` tokens.
+    fn suffix<'a>(&self, text: &'a str, limit: usize) -> &'a str {
+        longest(self, limit, text.len(), |len| &text[text.ceil_char_boundary(text.len() - len)..])
+    }
+}
+
+/// Gallops, then bisects, so that the work follows the answer's size and not the text's.
+fn longest<'a, C: Counter + ?Sized>(
+    counter: &C,
+    limit: usize,
+    max: usize,
+    part: impl Fn(usize) -> &'a str,
+) -> &'a str {
+    let fits = |len| counter.count_up_to(part(len), limit).is_some();
+    let (mut low, mut high) = (0, limit.saturating_mul(4).saturating_add(4).min(max));
+    while fits(high) {
+        if high == max {
+            return part(max);
+        }
+        (low, high) = (high, high.saturating_mul(2).min(max));
+    }
+    while high - low > 1 {
+        let middle = low + (high - low) / 2;
+        if fits(middle) { low = middle } else { high = middle }
+    }
+    part(low)
+}

@@ -1,0 +1,1 @@
+//! Slices of real tool output.
