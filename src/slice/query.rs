@@ -1,0 +1,216 @@
+//! Finds and ranks the rows of a document that match a query.
+
+use foldhash::{HashMap, HashSet};
+use grep_matcher::Matcher;
+use grep_regex::{RegexMatcher, RegexMatcherBuilder};
+
+use super::document::{Document, Span};
+use crate::search::{is_stop_word, rarity, word_terms, words};
+
+/// Bounds the words remembered, and the rows kept for terms that are everywhere.
+const MEMORY: usize = 1 << 16;
+/// A query of more words than this is a description, in which a word may be a name by chance.
+const SHORT: usize = 12;
+
+/// A regular expression or literal that cannot be searched for.
+#[derive(Debug, thiserror::Error)]
+#[error("cannot search for `{pattern}`: {reason}")]
+pub struct PatternError {
+    pattern: String,
+    reason: grep_regex::Error,
+}
+
+#[derive(Default)]
+pub(crate) struct Query {
+    /// The words as given, in lower case.
+    phrase: String,
+    /// The words as written, which may be names.
+    names: HashSet<String>,
+    /// The same split only at spaces, for names such as `empty?` and `do-build`.
+    spelled: HashSet<String>,
+    terms: HashMap<String, usize>,
+    /// Which pairs of bytes start a term. A word without one need not be stemmed.
+    openings: Vec<bool>,
+    patterns: Vec<RegexMatcher>,
+}
+
+/// A row that matches.
+pub(crate) struct Hit {
+    pub row: Span,
+    /// Where its rarest match starts.
+    pub at: usize,
+    pub score: f32,
+    pub is_pattern: bool,
+}
+
+impl Query {
+    pub fn add_words(&mut self, text: &str) {
+        self.phrase = text.trim().to_lowercase();
+        let bare =
+            text.split_whitespace().map(|word| word.trim_matches(['`', '"', '\'', ',', '(', ')']));
+        self.spelled.extend(bare.map(str::to_owned));
+        let only_stop_words = words(text).all(|(_, word)| is_stop_word(&word.to_lowercase()));
+        for (_, word) in words(text) {
+            let lower = word.to_lowercase();
+            if only_stop_words {
+                self.add_term(&lower);
+            } else if is_stop_word(&lower) && !text.contains(&format!(".{word}")) {
+                self.spelled.remove(word);
+                continue;
+            }
+            self.names.insert(word.to_owned());
+            word_terms(word, |term| self.add_term(term));
+        }
+    }
+
+    fn add_term(&mut self, term: &str) {
+        let next = self.terms.len();
+        self.terms.entry(term.to_owned()).or_insert(next);
+        self.openings.resize(1 << 14, false);
+        match *term.as_bytes() {
+            [first, second, ..] => self.openings[pair(first, second)] = true,
+            [only] => (0..128).for_each(|second| self.openings[pair(only, second)] = true),
+            [] => {}
+        }
+    }
+
+    pub fn add_pattern(&mut self, pattern: &str) -> Result<(), PatternError> {
+        let matcher = RegexMatcherBuilder::new().multi_line(true).crlf(true).build(pattern);
+        self.patterns
+            .push(matcher.map_err(|reason| PatternError { pattern: pattern.into(), reason })?);
+        Ok(())
+    }
+
+    fn may_match(&self, word: &str) -> bool {
+        let opens = |two: &[u8]| self.openings[pair(two[0], two[1])];
+        !self.terms.is_empty()
+            && (word.len() == 1 || !word.is_ascii() || word.as_bytes().windows(2).any(opens))
+    }
+
+    /// The query's terms that `word` holds.
+    pub fn terms_in(&self, word: &str) -> Vec<usize> {
+        let mut found = Vec::new();
+        if self.may_match(word) {
+            word_terms(word, |term| found.extend(self.terms.get(term)));
+            if found.is_empty() {
+                found.extend(self.terms.get(&word.to_lowercase()));
+            }
+        }
+        found
+    }
+
+    /// Whether the query holds `word` as it is written.
+    pub fn mentions(&self, word: &str) -> bool {
+        self.names.contains(word)
+    }
+
+    /// How surely the query asks for the definition called `name`: 0 for not at all.
+    pub fn asks_for(&self, name: &str) -> u8 {
+        let is_compound = || name.contains('_') || name.chars().skip(1).any(char::is_uppercase);
+        if self.names.len() > SHORT {
+            u8::from(self.mentions(name) && is_compound())
+        } else if self.spelled.contains(name) {
+            3
+        } else if self.mentions(name) {
+            2
+        } else {
+            u8::from(self.phrase.eq_ignore_ascii_case(name) && !name.is_empty())
+        }
+    }
+
+    /// How well the words of `name` match, from 0 to 1.
+    pub fn overlap(&self, name: &str) -> f32 {
+        let (mut all, mut matching) = (0.0, 0.0);
+        if words(name).any(|(_, word)| self.may_match(word)) {
+            for term in crate::search::terms(name) {
+                all += 1.0;
+                matching += f32::from(self.terms.contains_key(&term));
+            }
+        }
+        matching / f32::max(all, 1.0)
+    }
+
+    /// The matching rows, best first; of equals, the first in the text.
+    pub fn find(&self, document: &Document, budget: usize) -> Vec<Hit> {
+        let enough = budget.clamp(1000, MEMORY * 4);
+        let mut hits = self.find_words(document, enough);
+        let scores: HashMap<_, _> = hits.iter().map(|hit| (hit.row.start, hit.score)).collect();
+        let best = hits.iter().map(|hit| hit.score).fold(1.0, f32::max);
+        for matcher in &self.patterns {
+            let (mut from, mut rows) = (0, Vec::new());
+            while from < document.len() && rows.len() < enough {
+                let Ok(Some(found)) = matcher.find_at(document.text().as_bytes(), from) else {
+                    break;
+                };
+                let at = document.text().floor_char_boundary(found.start());
+                let row = document.row_around(at);
+                from = row.end.max(found.end()).max(from + 1);
+                rows.push((row, at));
+            }
+            let base = best * (2.0 + 1.0 / rows.len() as f32);
+            hits.extend(rows.into_iter().map(|(row, at)| {
+                let score = base + scores.get(&row.start).unwrap_or(&0.0);
+                Hit { row, at, score, is_pattern: true }
+            }));
+        }
+        hits.sort_by(|a, b| b.score.total_cmp(&a.score));
+        hits
+    }
+
+    /// Scores rows by the rarity of their terms. Of rows with the same terms, keeps `enough`.
+    fn find_words(&self, document: &Document, enough: usize) -> Vec<Hit> {
+        if self.terms.is_empty() {
+            return Vec::new();
+        }
+        let mut known = HashMap::<&str, Vec<usize>>::default();
+        let mut holders = vec![0; self.terms.len()];
+        let mut alike = HashMap::<u64, usize>::default();
+        let (mut rows, mut kept, mut found) = (0, Vec::new(), Vec::new());
+        for row in document.rows_from(0) {
+            rows += 1;
+            found.clear();
+            for (at, word) in words(document.get(&row)).filter(|(_, word)| self.may_match(word)) {
+                let terms = known.entry(word).or_insert_with(|| self.terms_in(word));
+                found.extend(terms.iter().map(|&term| (term, row.start + at)));
+            }
+            if known.len() > MEMORY {
+                known.clear();
+            }
+            if found.is_empty() {
+                continue;
+            }
+            found.sort_unstable();
+            found.dedup_by_key(|(term, _)| *term);
+            found.iter().for_each(|&(term, _)| holders[term] += 1);
+            let mut is_new = || {
+                let key = found.iter().fold(0_u64, |key, &(term, _)| {
+                    key.wrapping_mul(1_000_003).wrapping_add(term as u64 + 1)
+                });
+                *alike.entry(key).and_modify(|count| *count += 1).or_insert(1) <= enough
+            };
+            if found.iter().any(|&(term, _)| holders[term] <= enough / 8)
+                || (kept.len() < MEMORY + enough && is_new())
+            {
+                kept.push((row, found.clone()));
+            }
+        }
+        let score = |(row, found): (Span, Vec<(usize, usize)>)| {
+            let mut score: f32 = found.iter().map(|&(term, _)| rarity(holders[term], rows)).sum();
+            if self.names.len() <= SHORT && document.get(&row).to_lowercase().contains(&self.phrase)
+            {
+                score *= 1.5;
+            }
+            let at = found
+                .iter()
+                .min_by_key(|&&(term, _)| holders[term])
+                .map_or(row.start, |rarest| rarest.1);
+            Hit { row: document.row_around(at), at, score, is_pattern: false }
+        };
+        kept.into_iter().map(score).collect()
+    }
+}
+
+/// An index for two bytes that ignores the case of letters.
+fn pair(first: u8, second: u8) -> usize {
+    (usize::from(first & 0x7f | 0x20) << 7) | usize::from(second & 0x7f | 0x20)
+}
