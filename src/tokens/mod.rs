@@ -1,4 +1,37 @@
 //! Token counting.
+//!
+//! A [`Counter`] measures text. [`Tokenizer`] has the built-in ones, which need no files and no
+//! time to load; `TokenizerFile` reads any `tokenizer.json`.
+//!
+//! ```
+//! use ctxfold::tokens::{Counter, Tokenizer};
+//!
+//! let text = "The quick brown fox jumps over the lazy dog.";
+//! assert_eq!(Tokenizer::O200k.count(text), 10);
+//! assert_eq!(Tokenizer::O200k.count_up_to(text, 5), None);
+//! assert_eq!(Tokenizer::O200k.prefix(text, 3), "The quick brown");
+//! ```
+
+mod batch;
+mod block;
+mod cut;
+mod engine;
+#[cfg(feature = "tokenizer-json")]
+mod file;
+#[path = "../../build/layout.rs"]
+mod layout;
+mod level;
+mod long;
+mod memo;
+mod merge;
+mod scale;
+mod scan;
+mod tokenizer;
+mod vocabulary;
+
+#[cfg(feature = "tokenizer-json")]
+pub use file::{TokenizerFile, TokenizerFileError};
+pub use tokenizer::{Tokenizer, UnknownTokenizer};
 
 /// Measures text in a model's tokens. Implement it to bring your own tokenizer.
 pub trait Counter: Send + Sync {

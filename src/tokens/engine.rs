@@ -1,0 +1,179 @@
+//! Weighs a text: split a batch, look every piece up, and merge only those that were never seen.
+
+use std::ops::Range;
+
+use fearless_simd::{Level, Simd, dispatch};
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::batch::{BATCH, Batch};
+use super::layout::{LONGEST_TOKEN, NO_TOKEN};
+use super::long;
+use super::memo::{LongMemo, SHORT, ShortMemo};
+use super::merge::Queue;
+use super::scale::Scale;
+
+const WIDE: usize = 64;
+
+/// One thread's working memory for one scale: about a megabyte.
+pub struct Engine {
+    level: Level,
+    batch: Batch,
+    /// The pieces of the batch that the short memo did not know.
+    misses: [u16; BATCH],
+    /// The token that each of those is, or `NO_TOKEN`.
+    wholes: [u32; BATCH],
+    pieces: Pieces,
+}
+
+/// What is known of pieces, and those that wait for merging.
+struct Pieces {
+    scale: &'static Scale,
+    short_memo: ShortMemo,
+    long_memo: LongMemo,
+    short_queue: Queue<{ SHORT + 1 }>,
+    wide_queue: Queue<WIDE>,
+}
+
+impl Engine {
+    pub fn new(scale: &'static Scale, level: Level) -> Box<Self> {
+        let pieces = Pieces {
+            scale,
+            short_memo: ShortMemo::new(),
+            long_memo: LongMemo::new(),
+            short_queue: Queue::new(),
+            wide_queue: Queue::new(),
+        };
+        Box::new(Self { level, batch: Batch::new(), misses: [0; _], wholes: [0; _], pieces })
+    }
+
+    /// The weight of `text` after the byte `before`, or any weight over `limit` if it is over.
+    pub fn weigh(&mut self, before: u8, text: &str, limit: u64) -> u64 {
+        let least = text.len().div_ceil(LONGEST_TOKEN) as u64;
+        if least > limit || text.is_empty() {
+            return least;
+        }
+        dispatch!(self.level, simd => self.weigh_with(simd, before, text.as_bytes(), limit))
+    }
+
+    #[inline(always)]
+    fn weigh_with<S: Simd>(&mut self, simd: S, mut before: u8, text: &[u8], limit: u64) -> u64 {
+        let scale = self.pieces.scale;
+        let (mut at, mut weight) = (0, 0);
+        while at < text.len() && weight <= limit {
+            let rest = &text[at..];
+            weight += scale.joint(before, rest[0]);
+            match self.batch.fill(simd, scale.vocabulary, rest) {
+                Ok(len) => {
+                    let (known, misses) = self.look_up();
+                    weight += known + self.joints(rest) + self.resolve(simd, text, at, misses);
+                    at += len;
+                }
+                Err(len) => {
+                    weight += long::weigh(scale, &rest[..len]);
+                    at += len;
+                }
+            }
+            before = text[at - 1];
+        }
+        if !self.pieces.short_queue.is_empty() {
+            weight += self.pieces.merge_short(simd, text);
+        }
+        if !self.pieces.wide_queue.is_empty() {
+            weight += self.pieces.merge_wide(simd, text);
+        }
+        weight
+    }
+
+    /// The weight of the batch's remembered pieces, and the number of the others.
+    #[inline(always)]
+    fn look_up(&mut self) -> (u64, usize) {
+        let (mut weight, mut misses) = (0, 0);
+        for (piece, &[start, end]) in self.batch.bounds().array_windows().enumerate() {
+            let (known, remembered) = self.pieces.short_memo.get(self.batch.key(start, end));
+            weight += std::hint::select_unpredictable(known, remembered, 0);
+            self.misses[misses % BATCH] = piece as u16;
+            misses += usize::from(!known);
+        }
+        (weight, misses)
+    }
+
+    /// The weight of the joints between the batch's pieces.
+    #[inline(always)]
+    fn joints(&self, text: &[u8]) -> u64 {
+        let (scale, bounds) = (self.pieces.scale, self.batch.bounds());
+        if !scale.has_joints() {
+            return 0;
+        }
+        let inner = bounds[1..bounds.len() - 1].iter().map(|&at| usize::from(at));
+        inner.map(|at| scale.joint(text[at - 1], text[at])).sum()
+    }
+
+    /// Weighs or queues the missed pieces of the batch, which starts at `offset` in `text`.
+    #[inline(always)]
+    fn resolve<S: Simd>(&mut self, simd: S, text: &[u8], offset: usize, misses: usize) -> u64 {
+        let Self { batch, pieces, .. } = self;
+        let span =
+            |piece: u16| (batch.bounds()[piece as usize], batch.bounds()[piece as usize + 1]);
+        // The vocabulary is mostly out of cache. With no branch between them, its loads overlap.
+        for (whole, &piece) in self.wholes.iter_mut().zip(&self.misses[..misses]) {
+            let (start, end) = span(piece);
+            *whole = pieces.scale.vocabulary.piece(batch.key(start, end));
+        }
+        let mut weight = 0;
+        for (&whole, &piece) in self.wholes.iter().zip(&self.misses[..misses]) {
+            let (start, end) = span(piece);
+            let key = batch.key(start, end);
+            let piece = offset + usize::from(start)..offset + usize::from(end);
+            weight += if whole != NO_TOKEN {
+                let weight = pieces.scale.token(whole);
+                pieces.short_memo.insert(key, weight);
+                weight
+            } else if piece.len() <= SHORT {
+                pieces.add_short(simd, key, text, piece)
+            } else {
+                pieces.add_long(simd, text, piece)
+            };
+        }
+        weight
+    }
+}
+
+/// Each of these returns the weight of the pieces that it settled, which need not include its own.
+impl Pieces {
+    #[inline(always)]
+    fn add_short<S: Simd>(&mut self, simd: S, key: u128, text: &[u8], piece: Range<usize>) -> u64 {
+        if let (true, weight) = self.short_memo.get(key) {
+            return weight;
+        }
+        self.short_queue.push(self.scale.vocabulary, key, text, piece);
+        if self.short_queue.is_full() { self.merge_short(simd, text) } else { 0 }
+    }
+
+    #[inline(always)]
+    fn add_long<S: Simd>(&mut self, simd: S, text: &[u8], piece: Range<usize>) -> u64 {
+        let bytes = &text[piece.clone()];
+        let hash = xxh3_64(bytes);
+        if let Some(weight) = self.long_memo.get(hash, bytes) {
+            return weight;
+        }
+        if bytes.len() >= WIDE {
+            let weight = long::weigh(self.scale, bytes);
+            self.long_memo.insert(hash, bytes, weight);
+            return weight;
+        }
+        self.wide_queue.push(self.scale.vocabulary, hash.into(), text, piece);
+        if self.wide_queue.is_full() { self.merge_wide(simd, text) } else { 0 }
+    }
+
+    fn merge_short<S: Simd>(&mut self, simd: S, text: &[u8]) -> u64 {
+        self.short_queue.weigh(simd, self.scale, text, |key, _, weight| {
+            self.short_memo.insert(key, weight);
+        })
+    }
+
+    fn merge_wide<S: Simd>(&mut self, simd: S, text: &[u8]) -> u64 {
+        self.wide_queue.weigh(simd, self.scale, text, |hash, piece, weight| {
+            self.long_memo.insert(hash as u64, piece, weight);
+        })
+    }
+}
