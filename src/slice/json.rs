@@ -31,6 +31,16 @@ pub(super) fn pick(picker: &mut Picker, hits: &[Hit]) {
             take_matches(picker, root.clone(), &places, 0);
         }
     });
+    picker.within(30, |picker| {
+        let failures = super::log::failures(document);
+        let mut places: Vec<_> = failures
+            .iter()
+            .take(4)
+            .map(|row| document.text().floor_char_boundary(row.start.midpoint(row.end)))
+            .collect();
+        places.sort_unstable();
+        take_matches(picker, root.clone(), &places, 0);
+    });
     take_shape(picker, root);
     picker.within(50, |picker| picker.take_each(hits.iter().map(|hit| hit.row.clone())));
     picker.widen();
@@ -39,10 +49,10 @@ pub(super) fn pick(picker: &mut Picker, hits: &[Hit]) {
 /// Shows the small item around each of `places`, and the keys that lead to it.
 fn take_matches(picker: &mut Picker, inside: Span, mut places: &[usize], depth: usize) {
     let document = picker.document;
-    for item in items(document, inside, depth == 0) {
-        if places.is_empty() {
-            return;
-        }
+    let mut items = items(document, inside, depth == 0);
+    while !places.is_empty()
+        && let Some(item) = items.next()
+    {
         let here;
         (here, places) = places.split_at(places.partition_point(|&at| at < item.end));
         if here.is_empty() || item.len() <= SMALL && picker.take(shown(document, &item)) {

@@ -27,8 +27,8 @@ pub enum Kind {
 pub(super) fn recognise(name: &str, document: &Document) -> (Kind, Option<&'static Language>) {
     let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension).to_lowercase();
     let sample = &document.text()[..document.text().floor_char_boundary(1 << 15)];
-    if let Some(language) = Language::of_file(&extension, sample) {
-        return (Kind::Code, Some(language));
+    if Language::is_source(&extension) {
+        return (Kind::Code, Language::of_file(&extension, sample));
     }
     let kind = match extension.as_str() {
         "md" | "markdown" | "mdx" => Kind::Markdown,

@@ -3,17 +3,19 @@
 use std::borrow::Cow;
 use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::bytes::Regex;
 
 /// Compiles a pattern that is written in this module's source.
-pub(super) fn pattern(source: &str) -> Regex {
+fn pattern(source: &str) -> Regex {
     Regex::new(source).expect("a built-in pattern is valid")
 }
 
 /// Removes a terminal's colour, cursor and hyperlink codes, and nothing else.
 pub(crate) fn strip_colour(text: &str) -> Cow<'_, str> {
-    static CODES: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(\x07|\x1b\\)|[()][0-9A-B]|[78=>M])")
+    static CODES: LazyLock<regex::Regex> = LazyLock::new(|| {
+        let source =
+            r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(\x07|\x1b\\)|[()][0-9A-B]|[78=>M])";
+        regex::Regex::new(source).expect("a built-in pattern is valid")
     });
     if text.contains('\x1b') { CODES.replace_all(text, "") } else { text.into() }
 }
@@ -30,12 +32,13 @@ pub(crate) fn is_failure(line: &str) -> bool {
     static REPORT: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
             r#"(?x-u)
-            (^|[\s\[(|])(?i:error|fatal|panic|failure|exception)(\[[\w-]+\]|\ \(?[A-Z]*\d+\)?)?(:(\s|$)|\])
-            | (^|[\s\[(|=])(ERROR|FATAL|CRITICAL|SEVERE|PANIC|FAIL|FAILED|FAILURES?|ERR!)($|[\s:\]!|)])
+            (^|\\n|[\s\[(|])(?i:error|fatal|panic|failure|exception)(\[[\w-]+\]|\ \(?[A-Z]*\d+\)?)?(:(\s|$)|\])
+            | (^|\\n|[\s\[(|=])(ERROR|FATAL|CRITICAL|SEVERE|PANIC|FAIL|FAILED|FAILURES?|ERR!)($|[\s:\]!|)])
             | (^|[\s.])[A-Z]\w*(Error|Exception|Failure)(\ \[\w+\])?:\ \S
             | ^([\w.]+\.)?[A-Z]\w*(Error|Exception|Interrupt)\s*$
             | ^\s*(not\ ok\ |(?u:[✗✘✕✖×❌⨯●])\ |\(fail\)|Caused\ by:|Exception\ in\ thread)
             | ^E\ \ +\S | \ \ error\ \  | ^\s*(?i:error)\ [a-zA-Z@] | ^make.*\*\*\*
+            | ^(\w+:\ )?\S+\.\w+:\d+:\d+:\ [a-zA-Z"]
             | Traceback\ \(most | panicked\ at | undefined\ (reference|symbol) | Segmentation\ fault
             | \b[1-9]\d*\ (\w+\ )?(failed|failing|failures?|errors?)\b
             | (?i:(level|severity|status)"?[=:]\ ?"?(error|fatal|failed)\b)
@@ -53,11 +56,26 @@ pub(crate) fn is_failure(line: &str) -> bool {
             ^\s*(//|/\*|\*\ |(raise|throw|except|catch|return|if|let|const|def|fn|pub|case)\b)
             | ^\s*((?u:[✓✔√])|ok\ |PASS|---\ PASS) | (\.\.\.\ ok|\ PASSED(\ .*)?)\s*$
             | ^\s*(\}\ ?catch|(console|log|logger|logging|self|this)\.\w+\(|e?print\w*!?\(|echo\ )
+            | :\d+:\ (warning|note|help|info):
             | ^\s+\w+:\ .*[,;{]\s*$ | \((\w+:\ \w+,\ )*error:\ \w+[,)]
             "#,
         )
     });
-    REPORT.is_match(line) && !HARMLESS.is_match(line)
+    REPORT.is_match(line.as_bytes()) && !HARMLESS.is_match(line.as_bytes())
+}
+
+/// Whether a failure is a test runner's or a compiler's own, and not an error that a program
+/// logged on its way, as passing tests often do.
+pub(super) fn is_verdict(failure: &str) -> bool {
+    static VERDICT: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r"(?x-u)
+            ^\s*(---\ FAIL|FAIL(ED)?:?\s|not\ ok|\(fail\)|(?u:[✗✘✕✖×●])|E\ \ |panic:|error\[) | FAILED
+            | ^\S+\.\w+[:(]\d+[:,\d)]*\ | panicked\ at | ^[\w.]*(Error|Exception):\ | FATAL
+            ",
+        )
+    });
+    VERDICT.is_match(failure.as_bytes())
 }
 
 /// A hash that is equal for lines that differ only in numbers, ids and spacing.

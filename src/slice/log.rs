@@ -3,7 +3,7 @@
 use foldhash::{HashMap, HashSet};
 
 use super::document::{Document, Span};
-use super::lines::{is_failure, shape};
+use super::lines::{is_failure, is_verdict, shape};
 use super::picker::Picker;
 use super::query::Hit;
 
@@ -25,10 +25,13 @@ pub(super) fn pick(picker: &mut Picker, hits: &[Hit]) {
     picker.within(20, |picker| repeats.take_run(picker, document.rows_backwards().take(4)));
     picker.within(if hits.is_empty() { 70 } else { 55 }, |picker| {
         // The first failure is usually the cause, and what follows it says where.
+        picker.offer(failures.first(), |picker, row| repeats.take(picker, row.clone()));
         picker.within(45, |picker| {
             for row in failures.iter().take(3) {
-                repeats.take(picker, row.clone());
-                repeats.take_run(picker, document.rows_from(row.end).take(3));
+                if repeats.take(picker, row.clone()) {
+                    picker.take_each(heading(document, row));
+                    repeats.take_run(picker, document.rows_from(row.end).take(3));
+                }
             }
         });
         picker.offer(&failures, |picker, row| {
@@ -61,16 +64,21 @@ pub(super) fn pick(picker: &mut Picker, hits: &[Hit]) {
     picker.offer(firsts, |picker, row| repeats.is_shown(&row) || repeats.take(picker, row));
 }
 
-/// Shows the failures that a text reports, with the line after each.
-pub(super) fn keep_failures(picker: &mut Picker) {
-    if picker.room() > 0 {
-        let document = picker.document;
-        picker.take_each(failures(document).iter().map(|row| document.with_context(row, 0, 1)));
-    }
+/// The line above a failure that stands apart under it, which is how linters name the place.
+fn heading(document: &Document, row: &Span) -> Option<Span> {
+    let blank = document.row_before(row.start);
+    let is_apart = document.get(row).starts_with(' ') && document.get(&blank).trim().is_empty();
+    is_apart.then(|| document.row_before(blank.start))
 }
 
-/// The rows that report a failure, taken from both ends in turn, with repeats last.
-fn failures(document: &Document) -> Vec<Span> {
+/// Shows the failures that a text reports, with the line after each.
+pub(super) fn keep_failures(picker: &mut Picker) {
+    let document = picker.document;
+    picker.take_each(failures(document).iter().map(|row| document.with_context(row, 0, 1)));
+}
+
+/// The rows that report a failure, from both ends in turn: verdicts first, repeats last.
+pub(super) fn failures(document: &Document) -> Vec<Span> {
     let mut counts = HashMap::<u64, usize>::default();
     let (mut distinct, mut repeated) = (std::collections::VecDeque::new(), Vec::new());
     for row in document.rows_from(0).filter(|row| is_failure(document.get(row).trim_end())) {
@@ -88,9 +96,13 @@ fn failures(document: &Document) -> Vec<Span> {
             repeated.push(row);
         }
     }
-    let turns = (0..distinct.len())
-        .map(|turn| if turn % 2 == 0 { turn / 2 } else { distinct.len() - 1 - turn / 2 });
-    turns.map(|index| distinct[index].clone()).chain(repeated).collect()
+    let (verdicts, others): (Vec<_>, _) =
+        distinct.into_iter().partition(|row| is_verdict(document.get(row)));
+    let from_both_ends = |rows: Vec<Span>| {
+        let index = |turn, len| if turn % 2 == 0 { turn / 2 } else { len - 1 - turn / 2 };
+        (0..rows.len()).map(move |turn| rows[index(turn, rows.len())].clone())
+    };
+    from_both_ends(verdicts).chain(from_both_ends(others)).chain(repeated).collect()
 }
 
 /// Knows which lines are alike but for their numbers, and which of those are shown.

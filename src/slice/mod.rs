@@ -18,11 +18,11 @@ mod kind;
 mod lines;
 mod log;
 pub(crate) mod outline;
-pub(crate) mod picker;
+mod picker;
 pub(crate) mod query;
 mod render;
 mod sections;
-mod signature;
+pub(crate) mod signature;
 mod structured;
 pub(crate) mod syntax;
 mod table;
@@ -36,7 +36,7 @@ pub(crate) use lines::{is_failure, numbered_line, strip_colour};
 use picker::Picker;
 pub use query::PatternError;
 use query::Query;
-pub(crate) use signature::{defined_name, is_signature};
+pub(crate) use signature::{is_compound, is_signature};
 
 /// Cuts texts to a budget, keeping what matches a query.
 pub struct Slicer<'a> {
@@ -59,6 +59,8 @@ pub struct Slice {
     pub kind: Kind,
     /// Whether nothing was left out, apart from colour codes.
     pub whole: bool,
+    /// False if the text had to be cut and nothing in it matches the query or the line ranges.
+    pub matched: bool,
 }
 
 impl<'a> Slicer<'a> {
@@ -105,8 +107,8 @@ impl<'a> Slicer<'a> {
             let mut numbered = String::new();
             render::part(&document, 0..document.len(), &mut numbered);
             return match self.counter.count_up_to(&numbered, budget) {
-                Some(tokens) => Slice { text: numbered, tokens, kind, whole: true },
-                None => Slice { text: text.to_string(), tokens, kind, whole: true },
+                Some(tokens) => Slice { text: numbered, tokens, kind, whole: true, matched: true },
+                None => Slice { text: text.to_string(), tokens, kind, whole: true, matched: true },
             };
         }
 
@@ -118,8 +120,11 @@ impl<'a> Slicer<'a> {
         picker
             .take_each(hits.iter().filter(|hit| hit.is_pattern).map(|hit| hit.row.clone()).take(3));
         // What a command printed may report a failure whatever else it looks like.
-        if kind != Kind::Text && self.name.is_empty() && !document.is_numbered() {
-            picker.within(if kind == Kind::Json { 0 } else { 40 }, log::keep_failures);
+        if !matches!(kind, Kind::Text | Kind::Json)
+            && self.name.is_empty()
+            && !document.is_numbered()
+        {
+            picker.within(40, log::keep_failures);
         }
         let mut outlined = |outline| structured::pick(&mut picker, outline, &self.query, &hits);
         match kind {
@@ -131,8 +136,11 @@ impl<'a> Slicer<'a> {
             Kind::Table => table::pick(&mut picker, &hits),
             Kind::Text => log::pick(&mut picker, &hits),
         }
+        let is_asked = !self.query.is_empty() || !self.ranges.is_empty();
+        let in_range = self.ranges.iter().any(|range| !document.numbered(range).is_empty());
+        let matched = !is_asked || in_range || !hits.is_empty();
         let whole = picker.has(&(0..document.len()));
         let (text, tokens, complete) = picker.finish();
-        Slice { text, tokens, kind, whole: whole && complete }
+        Slice { text, tokens, kind, whole: whole && complete, matched }
     }
 }

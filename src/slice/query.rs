@@ -5,6 +5,7 @@ use grep_matcher::Matcher;
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
 
 use super::document::{Document, Span};
+use super::is_compound;
 use crate::search::{is_stop_word, rarity, word_terms, words};
 
 /// Bounds the words remembered, and the rows kept for terms that are everywhere.
@@ -88,12 +89,36 @@ impl Query {
     }
 
     /// The query's terms that `word` holds.
-    pub fn terms_in(&self, word: &str) -> Vec<usize> {
+    fn terms_in(&self, word: &str) -> Vec<usize> {
         let mut found = Vec::new();
         if self.may_match(word) {
             word_terms(word, |term| found.extend(self.terms.get(term)));
             if found.is_empty() {
                 found.extend(self.terms.get(&word.to_lowercase()));
+            }
+        }
+        found
+    }
+
+    /// Whether there is nothing to look for.
+    pub fn is_empty(&self) -> bool {
+        self.terms.is_empty() && self.patterns.is_empty()
+    }
+
+    /// The words of `text` that hold a term, each up to a few times, with spaces between.
+    #[cfg(feature = "map")]
+    pub fn matching_words(&self, text: &str) -> String {
+        let mut wanted = HashMap::<&str, usize>::default();
+        let mut found = String::new();
+        for (_, word) in
+            words(if self.is_empty() { "" } else { text }).filter(|(_, word)| self.may_match(word))
+        {
+            let left = wanted
+                .entry(word)
+                .or_insert_with(|| if self.terms_in(word).is_empty() { 0 } else { 4 });
+            if *left > 0 && found.len() < MEMORY / 16 {
+                *left -= 1;
+                found.extend([word, " "]);
             }
         }
         found
@@ -106,9 +131,8 @@ impl Query {
 
     /// How surely the query asks for the definition called `name`: 0 for not at all.
     pub fn asks_for(&self, name: &str) -> u8 {
-        let is_compound = || name.contains('_') || name.chars().skip(1).any(char::is_uppercase);
         if self.names.len() > SHORT {
-            u8::from(self.mentions(name) && is_compound())
+            u8::from(self.mentions(name) && is_compound(name))
         } else if self.spelled.contains(name) {
             3
         } else if self.mentions(name) {

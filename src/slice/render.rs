@@ -55,8 +55,9 @@ pub(super) fn gap(document: &Document, mut span: Span, out: &mut String) {
         let Some((rest, _)) = document.get(&span).split_once('\n') else {
             return bytes(document.get(&span), out);
         };
-        bytes(rest.trim_end_matches('\r'), out);
-        out.push('\n');
+        let content = rest.strip_suffix('\r').unwrap_or(rest);
+        bytes(content, out);
+        out.extend([&rest[content.len()..], "\n"]);
         span.start += rest.len() + 1;
     }
     let mut lines_end = span.end;

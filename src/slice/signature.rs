@@ -72,6 +72,11 @@ fn typed_function(line: &str, likely: bool) -> Option<&str> {
         .then_some(name)
 }
 
+/// Whether a name is made of several words, and so is unlikely to be a plain word by chance.
+pub(crate) fn is_compound(name: &str) -> bool {
+    name.trim_matches('_').contains('_') || name.chars().skip(1).any(char::is_uppercase)
+}
+
 fn is_name_char(c: char) -> bool {
     c.is_alphanumeric() || c == '_' || c == '$'
 }

@@ -52,10 +52,17 @@ static LANGUAGES: [Language; 15] = [
 
 impl Language {
     /// The languages whose files have this lower-case extension.
-    pub fn with_extension(extension: &str) -> impl Iterator<Item = &'static Self> {
-        LANGUAGES
-            .iter()
-            .filter(move |language| language.own("files").any(|known| known == extension))
+    fn with_extension(extension: &str) -> impl Iterator<Item = &'static Self> {
+        let is_known =
+            move |language: &&Self| language.own("files").any(|known| known == extension);
+        LANGUAGES.iter().filter(is_known)
+    }
+
+    /// Whether files with this lower-case extension hold code, with or without a grammar here.
+    pub fn is_source(extension: &str) -> bool {
+        const OTHERS: &str = "dart ex exs groovy jl lua m mm pl pm scala svelte vue zig";
+        Self::with_extension(extension).next().is_some()
+            || OTHERS.split(' ').any(|known| known == extension)
     }
 
     /// The language of a file. Its text decides between those that share an extension.
