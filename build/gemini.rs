@@ -3,7 +3,7 @@
 //! Both vocabularies are large and hold much the same words. They differ in what may share a
 //! token: Gemini's keeps each digit alone, and never joins letters, punctuation and line breaks.
 
-use crate::layout::UNIT;
+use crate::layout::{FINE, UNIT};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
@@ -37,7 +37,7 @@ pub fn weight(token: &[u8]) -> u8 {
         Kind::Space | Kind::Tab | Kind::LineFeed => run.len().div_ceil(LONGEST_BLANK),
         Kind::Symbol => run.len().div_ceil(LONGEST_RULE),
     });
-    u8::try_from(tokens.sum::<usize>() as u64 * UNIT).unwrap_or(u8::MAX)
+    (tokens.sum::<usize>() as u64 * UNIT).min(FINE) as u8
 }
 
 fn kind(character: char) -> Kind {

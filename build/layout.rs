@@ -22,6 +22,8 @@ pub mod class {
 
 /// The weight of one whole token. Estimates add up fractions of a token as integers.
 pub const UNIT: u64 = 16;
+/// A token's weight is stored in a byte, which counts in whole tokens above this value.
+pub const FINE: u64 = 192;
 /// No token of either vocabulary has more bytes.
 pub const LONGEST_TOKEN: usize = 128;
 /// Bits in a token id. An id is also the rank of the merge that makes the token.
@@ -36,24 +38,10 @@ pub const SEAM_BITS: u32 = 19;
 const MIX: u64 = 0x9e37_79b9_7f4a_7c15;
 const REMIX: u64 = 0xd6e8_feb8_6659_fd93;
 
-/// Packs the first `len` of `bytes`, at most 15, into a key.
-///
-/// The bytes are inverted: UTF-8 never holds 0xFF, so zeros mark the end and the length is implied.
-#[inline(always)]
-pub fn piece_key(bytes: [u8; 16], len: usize) -> u128 {
-    const MASKS: [u128; 17] = {
-        let mut masks = [u128::MAX; 17];
-        let mut len = 0;
-        while len < 16 {
-            masks[len] = (1 << (8 * len)) - 1;
-            len += 1;
-        }
-        masks
-    };
-    !u128::from_le_bytes(bytes) & MASKS[len.min(16)]
-}
-
 /// Hashes a piece's key. The high bits are the good ones.
+///
+/// A key is the piece's bytes, inverted, with zeros after them. UTF-8 never holds 0xFF, so the
+/// length is implied.
 #[inline(always)]
 pub fn piece_hash(key: u128) -> u64 {
     (key as u64 ^ ((key >> 64) as u64).wrapping_mul(REMIX).rotate_left(32)).wrapping_mul(MIX)
@@ -75,6 +63,12 @@ pub fn pair_hash(key: u64) -> u64 {
 #[inline(always)]
 pub fn bucket(hash: u64, bits: u32) -> usize {
     (hash >> (66 - bits)) as usize
+}
+
+/// Two of sixteen bits. A bucket keeps those of all its hashes, and so can turn most others away.
+#[inline(always)]
+pub fn mark(hash: u64) -> u16 {
+    1 << (hash >> 44 & 15) | 1 << (hash >> 40 & 15)
 }
 
 /// The slot in which `pilot` places `hash`.

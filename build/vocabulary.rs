@@ -23,11 +23,9 @@ pub fn lay_out(name: &str, tokens: &[Vec<u8>]) {
     write(&format!("{name}.seams"), seams(tokens));
 
     let pieces = tokens.iter().zip(0u128..).filter_map(|(token, id)| {
-        let mut padded = [0; 16];
-        let room = &mut padded[..PIECE_KEY_BITS as usize / 8];
-        room.get_mut(..token.len())?.copy_from_slice(str::from_utf8(token).ok()?.as_bytes());
-        let key = piece_key(padded, token.len());
-        Some((piece_hash(key), (key | id << PIECE_KEY_BITS).to_le_bytes()))
+        let is_piece = 8 * token.len() <= PIECE_KEY_BITS as usize && str::from_utf8(token).is_ok();
+        let key = token.iter().rev().fold(0, |key, &byte| key << 8 | u128::from(!byte));
+        is_piece.then(|| (piece_hash(key), (key | id << PIECE_KEY_BITS).to_le_bytes()))
     });
     perfect_table(&format!("{name}.pieces"), bits, pieces);
 
@@ -109,7 +107,10 @@ fn perfect_table<const N: usize>(
             slots[place] = Some(entry);
         }
     }
-    write(&format!("{name}.pilots"), pilots.into_iter().flat_map(u16::to_le_bytes));
+    let marks =
+        buckets.iter().map(|bucket| bucket.iter().fold(0, |all, entry| all | mark(entry.0)));
+    let heads = pilots.into_iter().zip(marks).flat_map(<[u16; 2]>::from);
+    write(&format!("{name}.buckets"), heads.flat_map(u16::to_le_bytes));
     // No key is all ones, so an empty slot matches nothing.
     write(name, slots.into_iter().flat_map(|entry| entry.unwrap_or([0xff; N])));
 }

@@ -1,20 +1,34 @@
 //! A few kilobytes of text, split into pieces.
 
-use fearless_simd::Simd;
+use fearless_simd::prelude::*;
+use fearless_simd::u8x16;
 
 use super::block::{self, BLOCK};
-use super::layout::{is_seam, piece_key};
-use super::memo::SHORT;
+use super::layout::is_seam;
+use super::memo::{Key, SHORT};
 use super::scan;
 use super::vocabulary::Vocabulary;
 
-/// The most text in a batch. A power of two, so that a remainder stands in for a bounds check.
-pub const BATCH: usize = 4096;
+/// The most text in a batch.
+pub const BATCH: usize = 4096 + BLOCK;
+/// The longest piece in a batch.
+const LONGEST: usize = u8::MAX as usize;
+
+/// For each length of piece, the bytes of its key. Long pieces lack the first, which others have.
+static KEY_MASKS: [Key; LONGEST + 1] = {
+    let mut masks = [0xff00u128.to_le_bytes(); _];
+    let mut len = 0;
+    while len <= SHORT {
+        masks[len] = ((1u128 << (8 * len)) - 1).to_le_bytes();
+        len += 1;
+    }
+    masks
+};
 
 /// Pieces that follow each other in a text.
 pub struct Batch {
-    /// A copy of the text, with room to read a whole block or key at any offset.
-    bytes: [u8; BATCH + BLOCK],
+    /// A copy of the text. With room for a key at any `u16`, reading one needs no bounds check.
+    bytes: Box<[u8; (1 << 16) + 16]>,
     /// Zero, then the end of each piece.
     bounds: [u16; BATCH + 2 * BLOCK],
     pieces: usize,
@@ -22,11 +36,12 @@ pub struct Batch {
 
 impl Batch {
     pub fn new() -> Self {
-        Self { bytes: [0; _], bounds: [0; _], pieces: 0 }
+        let bytes = vec![0; (1 << 16) + 16].try_into().expect("the lengths are equal");
+        Self { bytes, bounds: [0; _], pieces: 0 }
     }
 
     /// Splits the start of `text` and returns how many bytes that took. If the first piece is
-    /// longer than a batch, the batch stays empty and the error is the piece's length.
+    /// too long, the batch stays empty and the error is the piece's length.
     #[inline(always)]
     pub fn fill<S: Simd>(
         &mut self,
@@ -40,19 +55,19 @@ impl Batch {
         let (mut at, mut pieces) = (0, 0);
         while at < stop {
             let block = self.bytes[at..].first_chunk().expect("the copy is padded");
-            // Text in other scripts would only be handed back, block after block.
-            let ends = match block[..4].is_ascii() {
+            // Text in scripts without case would only be handed back, block after block.
+            let (ends, last) = match block[..2].iter().all(|b| matches!(b, ..0xd6 | 0xe1 | 0xe2)) {
                 true => block::piece_ends(simd, vocabulary.pattern, block, text.len() - at),
-                false => 0,
+                false => (0, 0),
             };
             if ends != 0 {
-                self.write_ends(pieces, at, ends);
+                block::write_places(simd, ends, at, &mut self.bounds[pieces + 1..]);
                 pieces += ends.count_ones() as usize;
-                at += ends.ilog2() as usize;
+                at += last;
                 continue;
             }
             let end = scan::piece_end(vocabulary.pattern, text, at);
-            if end > BATCH {
+            if end > BATCH || end - at > LONGEST {
                 if at == 0 {
                     self.pieces = 0;
                     return Err(end);
@@ -70,20 +85,6 @@ impl Batch {
         Ok(at)
     }
 
-    /// Writes more bounds than there are: cheaper than a loop whose length cannot be predicted.
-    #[inline(always)]
-    fn write_ends(&mut self, pieces: usize, at: usize, mut ends: u64) {
-        for bounds in self.bounds[pieces + 1..][..80].as_chunks_mut::<20>().0 {
-            for bound in bounds {
-                *bound = at as u16 + ends.trailing_zeros() as u16;
-                ends &= ends.wrapping_sub(1);
-            }
-            if ends == 0 {
-                break;
-            }
-        }
-    }
-
     /// Cuts a piece wherever no token can span two characters. Scripts without spaces make long
     /// pieces that never repeat, but these parts are short and do.
     #[inline(always)]
@@ -95,7 +96,7 @@ impl Batch {
         end: usize,
     ) -> usize {
         let mut at = end - 3;
-        while at >= start + 3 && is_seam(&self.bytes, at) {
+        while at >= start + 3 && is_seam(&*self.bytes, at) {
             at -= 3;
         }
         for at in (at + 3..end).step_by(3) {
@@ -112,10 +113,15 @@ impl Batch {
         &self.bounds[..=self.pieces]
     }
 
-    /// The key of the piece between two bounds. That of a long piece is in no table.
+    /// Writes the key of each piece. That of a long piece is one that no short piece has.
     #[inline(always)]
-    pub fn key(&self, start: u16, end: u16) -> u128 {
-        let bytes = self.bytes[usize::from(start) % BATCH..].first_chunk();
-        piece_key(*bytes.expect("the copy is padded"), usize::from(end.wrapping_sub(start)))
+    pub fn write_keys<S: Simd>(&self, simd: S, keys: &mut [Key]) {
+        let mut start = 0;
+        for (key, &end) in keys.iter_mut().zip(&self.bounds()[1..]) {
+            let bytes = u8x16::from_slice(simd, &self.bytes[usize::from(start)..][..16]);
+            let mask = &KEY_MASKS[usize::from(end.wrapping_sub(start) as u8)];
+            (!bytes & u8x16::from_slice(simd, mask)).store_slice(key);
+            start = end;
+        }
     }
 }

@@ -1,30 +1,101 @@
-//! The split patterns as arithmetic on bit masks, for 64 bytes of ASCII at a time.
+//! The split patterns as arithmetic on bit masks, for 64 bytes at a time.
 //!
 //! Bit `i` of a mask stands for byte `i`, so `mask << 1` reads "comes after one of these". A block
 //! always begins where a piece does, so nothing is carried from one block to the next.
 
 use fearless_simd::prelude::*;
-use fearless_simd::u8x64;
+use fearless_simd::{mask8x64, u8x64};
 
-use super::scan::contraction_len;
+use super::layout::class::{LETTER, LOWER, SYMBOL, UPPER};
+use super::scan::{class_at, contraction_len};
 use super::vocabulary::Pattern;
 
 /// Bytes in a block.
 pub const BLOCK: usize = 64;
 
-/// The offsets at which pieces end, as far as `block` alone can tell: it may be none.
+/// The offsets at which pieces end, as far as `block` alone can tell, and the last of them.
+/// Both are zero if it can tell none.
 ///
 /// `left` is how much text there is from the start of the block. Bytes past it are ignored.
 #[inline(always)]
-pub fn piece_ends<S: Simd>(simd: S, pattern: Pattern, block: &[u8; BLOCK], left: usize) -> u64 {
+pub fn piece_ends<S: Simd>(
+    simd: S,
+    pattern: Pattern,
+    block: &[u8; BLOCK],
+    left: usize,
+) -> (u64, usize) {
     let bytes = u8x64::from_slice(simd, block);
-    let wide = !within(bytes, 0, 0x7f);
-    let known_len = (wide.trailing_zeros() as usize).min(left);
-    let known = below(known_len);
+    let wide = within(bytes, 0x80, 0xff);
+    // The next block cannot be loaded until this one's last end is known. The end of a word or a
+    // number is certain, and is known long before the other starts are.
+    let (letter, digit) = (within(bytes | 0x20, b'a', b'z'), within(bytes, b'0', b'9'));
+    let late_ends = (letter << 1 & !(letter | equal(bytes, b'\'')) | digit << 1 & !digit) >> 32;
+    if late_ends != 0 && wide == 0 && left >= BLOCK {
+        let last = 32 + late_ends.ilog2() as usize;
+        let (starts, _) = piece_starts(pattern, bytes, block, Wide::NONE);
+        return (starts & u64::MAX >> (63 - last) & !1, last);
+    }
+
+    let wide = Wide::classify(&block[..left.min(BLOCK)], wide, within(bytes, 0x80, 0xbf));
+    let (starts, settled_len) = piece_starts(pattern, bytes, block, wide);
+    let known_len = wide.known_len;
+    let ends = if known_len == left && left < BLOCK {
+        starts | 1 << left
+    } else {
+        // A start depends on the two bytes after it, and in white space on the whole run.
+        starts & below(known_len.saturating_sub(2).min(settled_len + 1))
+    };
+    (ends & !1, (ends | 1).ilog2() as usize)
+}
+
+/// The characters of a block that are not ASCII.
+#[derive(Clone, Copy)]
+struct Wide {
+    upper: u64,
+    lower: u64,
+    /// Bytes other than the first of their character.
+    inner: u64,
+    /// How far there are only symbols and letters with a case, which split as they do in ASCII.
+    known_len: usize,
+}
+
+impl Wide {
+    const NONE: Self = Self { upper: 0, lower: 0, inner: 0, known_len: BLOCK };
+
+    #[inline(always)]
+    fn classify(text: &[u8], wide: u64, inner: u64) -> Self {
+        let mut found = Self { inner, known_len: text.len(), ..Self::NONE };
+        let mut firsts = wide & !inner & below(text.len());
+        while firsts != 0 {
+            let at = firsts.trailing_zeros() as usize;
+            firsts &= firsts - 1;
+            let (class, next) = class_at(text, at);
+            let character = below(next) & !below(at);
+            match class {
+                SYMBOL => {}
+                _ if class == LETTER | UPPER => found.upper |= character,
+                _ if class == LETTER | LOWER => found.lower |= character,
+                _ => return Self { known_len: at, ..found },
+            }
+        }
+        found
+    }
+}
+
+/// Where pieces start if the text ends where it stops being known, and its length up to any white
+/// space at that end.
+#[inline(always)]
+fn piece_starts<S: Simd>(
+    pattern: Pattern,
+    bytes: u8x64<S>,
+    block: &[u8; BLOCK],
+    wide: Wide,
+) -> (u64, usize) {
+    let known = below(wide.known_len);
     let o200k = pattern == Pattern::O200k;
 
-    let upper = within(bytes, b'A', b'Z') & known;
-    let lower = within(bytes, b'a', b'z') & known;
+    let upper = within(bytes, b'A', b'Z') & known | wide.upper;
+    let lower = within(bytes, b'a', b'z') & known | wide.lower;
     let digit = within(bytes, b'0', b'9') & known;
     let blank = equal(bytes, b' ') & known;
     let newline = (equal(bytes, b'\n') | equal(bytes, b'\r')) & known;
@@ -40,7 +111,8 @@ pub fn piece_ends<S: Simd>(simd: S, pattern: Pattern, block: &[u8; BLOCK], left:
     let indent = space & !newline;
 
     let symbol_starts = first(symbol) & !(blank << 1);
-    let word_starts = first(letter) & !((indent | symbol_starts) << 1);
+    let prefixes = indent | symbol_starts | fill(symbol_starts << 1 & wide.inner, wide.inner);
+    let word_starts = first(letter) & !(prefixes << 1);
     let last_spaces = indent & solid >> 1;
     let mut starts = symbol_starts | word_starts | first(space) | last_spaces | thirds(digit);
 
@@ -51,7 +123,6 @@ pub fn piece_ends<S: Simd>(simd: S, pattern: Pattern, block: &[u8; BLOCK], left:
         indents ^= 1 << (indents & below(blank_lines.trailing_zeros() as usize)).ilog2();
         blank_lines &= blank_lines - 1;
     }
-    // Where the white space that reaches the end of what is known begins.
     let settled_len = BLOCK - (known & !space).leading_zeros() as usize;
     starts |= if o200k { indents | upper & lower << 1 } else { indents & below(settled_len) };
 
@@ -60,7 +131,7 @@ pub fn piece_ends<S: Simd>(simd: S, pattern: Pattern, block: &[u8; BLOCK], left:
     while apostrophes != 0 {
         let at = apostrophes.trailing_zeros() as usize;
         apostrophes &= apostrophes - 1;
-        let len = contraction_len(&block[..known_len], at);
+        let len = contraction_len(&block[..wide.known_len], at);
         if len != 0 {
             let end = below(at + len + 1) & !below(at + len);
             starts |= end;
@@ -71,12 +142,17 @@ pub fn piece_ends<S: Simd>(simd: S, pattern: Pattern, block: &[u8; BLOCK], left:
             }
         }
     }
+    (starts, settled_len)
+}
 
-    if known_len == left && left < BLOCK {
-        return (starts | 1 << left) & !1;
-    }
-    // A start depends on the two bytes after it, and in white space on the whole run.
-    starts & below(known_len.saturating_sub(2).min(settled_len + 1)) & !1
+/// Writes `first` plus the place of each bit, and then anything up to a block's worth: cheaper than
+/// a loop whose length cannot be predicted.
+#[inline(always)]
+pub fn write_places<S: Simd>(simd: S, bits: u64, first: usize, places: &mut [u16]) {
+    let lanes = u8x64::from_fn(simd, |lane| lane as u8);
+    let (low, high) = simd.widen_u8x64(lanes.compress(mask8x64::from_bitmask(simd, bits)));
+    (low + first as u16).store_slice(&mut places[..BLOCK / 2]);
+    (high + first as u16).store_slice(&mut places[BLOCK / 2..BLOCK]);
 }
 
 #[inline(always)]
@@ -91,7 +167,7 @@ fn within<S: Simd>(bytes: u8x64<S>, low: u8, high: u8) -> u64 {
 
 /// The lowest `count` bits.
 #[inline(always)]
-fn below(count: usize) -> u64 {
+pub fn below(count: usize) -> u64 {
     !u64::MAX.unbounded_shl(count as u32)
 }
 
@@ -115,6 +191,9 @@ fn thirds(runs: u64) -> u64 {
     for stride in [3, 6, 12, 24, 48] {
         starts |= (starts & goes_on) << stride;
         goes_on &= goes_on >> stride;
+        if goes_on == 0 {
+            break;
+        }
     }
     starts
 }

@@ -6,9 +6,10 @@ use fearless_simd::{Level, Simd, dispatch};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::batch::{BATCH, Batch};
+use super::block::{below, write_places};
 use super::layout::{LONGEST_TOKEN, NO_TOKEN};
 use super::long;
-use super::memo::{LongMemo, SHORT, ShortMemo};
+use super::memo::{GROUP, Key, LongMemo, SHORT, ShortMemo};
 use super::merge::Queue;
 use super::scale::Scale;
 
@@ -17,8 +18,13 @@ const WIDE: usize = 64;
 /// One thread's working memory for one scale: about a megabyte.
 pub struct Engine {
     level: Level,
+    /// Whether a text has come that uses most pages of the memos.
+    is_warm: bool,
     batch: Batch,
-    /// The pieces of the batch that the short memo did not know.
+    /// The key of each piece of the batch.
+    keys: Vec<Key>,
+    /// The pieces that the short memo did not know, as bits and as a list.
+    unknown: [u16; BATCH / GROUP],
     misses: [u16; BATCH],
     /// The token that each of those is, or `NO_TOKEN`.
     wholes: [u32; BATCH],
@@ -43,7 +49,16 @@ impl Engine {
             short_queue: Queue::new(),
             wide_queue: Queue::new(),
         };
-        Box::new(Self { level, batch: Batch::new(), misses: [0; _], wholes: [0; _], pieces })
+        Box::new(Self {
+            level,
+            is_warm: false,
+            batch: Batch::new(),
+            keys: vec![[0; 16]; BATCH + GROUP],
+            unknown: [0; _],
+            misses: [0; _],
+            wholes: [0; _],
+            pieces,
+        })
     }
 
     /// The weight of `text` after the byte `before`, or any weight over `limit` if it is over.
@@ -51,6 +66,12 @@ impl Engine {
         let least = text.len().div_ceil(LONGEST_TOKEN) as u64;
         if least > limit || text.is_empty() {
             return least;
+        }
+        // A fresh page costs two faults if it is read first, and one if it is written first.
+        if !self.is_warm && text.len() >= 1024 {
+            self.is_warm = true;
+            self.pieces.short_memo.clear();
+            self.pieces.long_memo.clear();
         }
         dispatch!(self.level, simd => self.weigh_with(simd, before, text.as_bytes(), limit))
     }
@@ -64,7 +85,7 @@ impl Engine {
             weight += scale.joint(before, rest[0]);
             match self.batch.fill(simd, scale.vocabulary, rest) {
                 Ok(len) => {
-                    let (known, misses) = self.look_up();
+                    let (known, misses) = self.look_up(simd);
                     weight += known + self.joints(rest) + self.resolve(simd, text, at, misses);
                     at += len;
                 }
@@ -86,13 +107,21 @@ impl Engine {
 
     /// The weight of the batch's remembered pieces, and the number of the others.
     #[inline(always)]
-    fn look_up(&mut self) -> (u64, usize) {
-        let (mut weight, mut misses) = (0, 0);
-        for (piece, &[start, end]) in self.batch.bounds().array_windows().enumerate() {
-            let (known, remembered) = self.pieces.short_memo.get(self.batch.key(start, end));
-            weight += std::hint::select_unpredictable(known, remembered, 0);
-            self.misses[misses % BATCH] = piece as u16;
-            misses += usize::from(!known);
+    fn look_up<S: Simd>(&mut self, simd: S) -> (u64, usize) {
+        let count = self.batch.bounds().len() - 1;
+        let keys = &mut self.keys[..count + GROUP];
+        self.batch.write_keys(simd, keys);
+        keys[count..count + GROUP].fill([0; 16]);
+        let groups = &keys.as_chunks().0[..count.div_ceil(GROUP)];
+        let weight = self.pieces.short_memo.get_all(simd, groups, &mut self.unknown);
+
+        let mut misses = 0;
+        for (&[a, b, c, d], first) in self.unknown.as_chunks().0.iter().zip((0..count).step_by(64))
+        {
+            let unknown = [d, c, b, a].into_iter().fold(0, |all, bits| all << 16 | u64::from(bits));
+            let unknown = unknown & below(count - first);
+            write_places(simd, unknown, first, &mut self.misses[misses..]);
+            misses += unknown.count_ones() as usize;
         }
         (weight, misses)
     }
@@ -111,19 +140,16 @@ impl Engine {
     /// Weighs or queues the missed pieces of the batch, which starts at `offset` in `text`.
     #[inline(always)]
     fn resolve<S: Simd>(&mut self, simd: S, text: &[u8], offset: usize, misses: usize) -> u64 {
-        let Self { batch, pieces, .. } = self;
-        let span =
-            |piece: u16| (batch.bounds()[piece as usize], batch.bounds()[piece as usize + 1]);
+        let Self { batch, keys, pieces, .. } = self;
         // The vocabulary is mostly out of cache. With no branch between them, its loads overlap.
         for (whole, &piece) in self.wholes.iter_mut().zip(&self.misses[..misses]) {
-            let (start, end) = span(piece);
-            *whole = pieces.scale.vocabulary.piece(batch.key(start, end));
+            *whole = pieces.scale.vocabulary.piece(u128::from_le_bytes(keys[usize::from(piece)]));
         }
         let mut weight = 0;
         for (&whole, &piece) in self.wholes.iter().zip(&self.misses[..misses]) {
-            let (start, end) = span(piece);
-            let key = batch.key(start, end);
-            let piece = offset + usize::from(start)..offset + usize::from(end);
+            let piece = usize::from(piece);
+            let bound = |piece: usize| offset + usize::from(batch.bounds()[piece]);
+            let (key, piece) = (u128::from_le_bytes(keys[piece]), bound(piece)..bound(piece + 1));
             weight += if whole != NO_TOKEN {
                 let weight = pieces.scale.token(whole);
                 pieces.short_memo.insert(key, weight);
@@ -142,7 +168,7 @@ impl Engine {
 impl Pieces {
     #[inline(always)]
     fn add_short<S: Simd>(&mut self, simd: S, key: u128, text: &[u8], piece: Range<usize>) -> u64 {
-        if let (true, weight) = self.short_memo.get(key) {
+        if let Some(weight) = self.short_memo.get(key) {
             return weight;
         }
         self.short_queue.push(self.scale.vocabulary, key, text, piece);

@@ -1,7 +1,7 @@
 //! What tokens weigh. An exact count weighs each as one; an estimate weighs each o200k_base token
 //! by what its text tends to cost in another tokenizer.
 
-use super::layout::UNIT;
+use super::layout::{FINE, UNIT};
 use super::vocabulary::{self, Vocabulary, table};
 
 pub static O200K: Scale = Scale { vocabulary: &vocabulary::O200K, tokens: None, joints: None };
@@ -29,7 +29,10 @@ impl Scale {
 
     #[inline(always)]
     pub fn token(&self, id: u32) -> u64 {
-        self.tokens.map_or(1, |tokens| tokens[id as usize].into())
+        self.tokens.map_or(1, |tokens| {
+            let code = u64::from(tokens[id as usize]);
+            code + code.saturating_sub(FINE) * (UNIT - 1)
+        })
     }
 
     #[inline(always)]

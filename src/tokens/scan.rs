@@ -126,7 +126,7 @@ fn run_end(text: &[u8], mut at: usize, set: u8) -> usize {
 
 /// The class of the character at `at`, and where the next starts. The end of the text has none.
 #[inline(always)]
-fn class_at(text: &[u8], at: usize) -> (u8, usize) {
+pub fn class_at(text: &[u8], at: usize) -> (u8, usize) {
     let low = |byte: u8, bits: u32| usize::from(byte) & ((1 << bits) - 1);
     let (code, len) = match text[at..] {
         [a @ ..0x80, ..] => return (PAGES[usize::from(a)], at + 1),

@@ -21,8 +21,8 @@ macro_rules! vocabulary {
             bytes: table!($name, ".bytes").as_chunks().0,
             byte_pairs: table!($name, ".byte_pairs").as_chunks().0,
             seams: table!($name, ".seams"),
-            pieces: Perfect::new(table!($name, ".pieces.pilots"), table!($name, ".pieces")),
-            pairs: Perfect::new(table!($name, ".pairs.pilots"), table!($name, ".pairs")),
+            pieces: Perfect::new(table!($name, ".pieces.buckets"), table!($name, ".pieces")),
+            pairs: Perfect::new(table!($name, ".pairs.buckets"), table!($name, ".pairs")),
         }
     };
 }
@@ -86,21 +86,25 @@ impl Vocabulary {
 
 /// A perfect hash table with slots of `N` bytes.
 struct Perfect<const N: usize> {
-    pilots: &'static [[u8; 2]],
+    /// Each bucket's pilot and marks.
+    buckets: &'static [[u8; 4]],
     slots: &'static [[u8; N]],
     bits: u32,
 }
 
 impl<const N: usize> Perfect<N> {
-    const fn new(pilots: &'static [u8], slots: &'static [u8]) -> Self {
+    const fn new(buckets: &'static [u8], slots: &'static [u8]) -> Self {
         let bits = (slots.len() / N).ilog2();
-        Self { pilots: pilots.as_chunks().0, slots: slots.as_chunks().0, bits }
+        Self { buckets: buckets.as_chunks().0, slots: slots.as_chunks().0, bits }
     }
 
     /// The only slot that can hold the key with this hash.
     #[inline(always)]
     fn get(&self, hash: u64) -> [u8; N] {
-        let pilot = u16::from_le_bytes(self.pilots[bucket(hash, self.bits)]);
-        self.slots[slot(hash, pilot, self.bits)]
+        let head = u32::from_le_bytes(self.buckets[bucket(hash, self.bits)]);
+        let (pilot, marks) = (head as u16, (head >> 16) as u16);
+        // A key that is turned away reads the first slot, which at least is in cache.
+        let possible = mark(hash) & !marks == 0;
+        self.slots[std::hint::select_unpredictable(possible, slot(hash, pilot, self.bits), 0)]
     }
 }
