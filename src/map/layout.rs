@@ -76,11 +76,15 @@ fn write_file(label: Option<&str>, lines: &[(usize, String)], out: &mut String) 
 
 /// A line that counts the files not shown, and in about `room` tokens says where most of them are.
 fn rest(files: &[File], shown: &HashSet<usize>, counter: &dyn Counter, mut room: usize) -> String {
+    // Folders that hold everything tell nothing apart.
+    let first = files.first().map_or("", |file| &file.label);
+    let holds_all = |&end: &usize| files.iter().all(|file| file.label.starts_with(&first[..end]));
+    let shared =
+        first.match_indices('/').map(|(at, _)| at + 1).take_while(holds_all).last().unwrap_or(0);
     let mut folders = BTreeMap::<&str, usize>::new();
     for (_, file) in files.iter().enumerate().filter(|(index, _)| !shown.contains(index)) {
-        *folders
-            .entry(file.label.split_once('/').map_or(".", |(folder, _)| folder))
-            .or_default() += 1;
+        let end = file.label[shared..].find('/').map_or(shared, |at| shared + at + 1);
+        *folders.entry(if end == 0 { "./" } else { &file.label[..end] }).or_default() += 1;
     }
     let mut out = match files.len() - shown.len() {
         0 => return String::new(),
@@ -90,7 +94,7 @@ fn rest(files: &[File], shown: &HashSet<usize>, counter: &dyn Counter, mut room:
     let mut folders = Vec::from_iter(folders);
     folders.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
     for (index, (folder, count)) in folders.into_iter().enumerate() {
-        let item = format!("{} {count} in {folder}/", if index == 0 { ':' } else { ',' });
+        let item = format!("{} {count} in {folder}", if index == 0 { ':' } else { ',' });
         let Some(cost) = counter.count_up_to(&item, room) else { break };
         room -= cost;
         out.push_str(&item);

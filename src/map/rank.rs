@@ -1,17 +1,22 @@
 //! Decides which files are worth a parse, and what each of their lines is worth.
 
-use foldhash::{HashMap, HashSet};
+use std::collections::BTreeMap;
+
+use foldhash::HashMap;
 use rayon::prelude::*;
 
 use super::scan::{File, Name, id};
 use super::walk;
 use crate::search::IndexBuilder;
 use crate::slice::outline::{self, Role};
-use crate::slice::query::Query;
+use crate::slice::query::{Asked, Query};
 use crate::slice::{Document, syntax::Language};
 
 /// About what one line of an outline costs, and one path.
 const LINE_TOKENS: usize = 12;
+/// The bytes of code that are parsed for each token of the budget. The best files come first, and
+/// those past the allowance are outlined by their layout.
+const PARSED_BYTES: usize = 256;
 /// A line is cut after this many bytes.
 const LINE_BYTES: usize = 160;
 /// Folders and parts of file names that mark code as not the project's main work.
@@ -30,7 +35,12 @@ pub(super) struct Entry {
 
 /// How far the query asks for a definition called `name`.
 pub(super) fn wanted(query: &Query, name: &str) -> f32 {
-    f32::from(query.asks_for(name)) + query.overlap(name)
+    let by_name = match query.asks_for(name) {
+        Asked::No | Asked::Perhaps => 0.0,
+        Asked::InOtherCase | Asked::InPart => 1.0,
+        Asked::Exactly => 2.0,
+    };
+    by_name + query.overlap(name) / 2.0
 }
 
 /// Sets each file's standing and relevance.
@@ -58,9 +68,10 @@ pub(super) fn weigh(repositories: &mut [Vec<File>], query: &str) {
         return;
     }
     let mut files: Vec<_> = repositories.iter_mut().flatten().collect();
-    let mut index = IndexBuilder::new([3.0, 3.0, 1.0]);
+    let mut index = IndexBuilder::new([3.0, 1.0, 1.0]);
     for file in &files {
-        index.add([&file.label, &file.matches[0], &file.matches[1]]);
+        let lengths = [file.label.len(), file.names.len(), file.size];
+        index.add_excerpt([&file.label, &file.matches[0], &file.matches[1]], lengths);
     }
     let found = index.build().search(query, usize::MAX);
     for file in &found {
@@ -72,7 +83,7 @@ pub(super) fn weigh(repositories: &mut [Vec<File>], query: &str) {
 fn value(file: &File, references: f32, wanted: f32) -> f32 {
     let used = (references + 0.1).sqrt();
     let matching =
-        file.relevance.powi(4) * (0.1 + wanted) + wanted.floor() * file.relevance.max(0.5);
+        file.relevance.powi(4) * (0.05 + wanted) + wanted.floor() * file.relevance.max(0.5);
     file.standing * used + 1000.0 * file.standing.sqrt() * matching * (1.0 + used.ln_1p() / 4.0)
 }
 
@@ -98,18 +109,24 @@ pub(super) fn entries(files: &[File], query: &Query, budget: usize) -> Vec<Entry
         ));
     }
     sort(&mut guesses);
-    let (mut chosen, mut lines) = (HashSet::default(), 0);
+    let (mut chosen, mut lines) = (BTreeMap::new(), 0);
+    let mut allowance = budget.saturating_mul(PARSED_BYTES);
     for guess in guesses {
-        lines += 1 + usize::from(chosen.insert(guess.file));
-        if lines > budget / LINE_TOKENS {
+        chosen.entry(guess.file).or_insert_with(|| {
+            let parse = allowance > 0;
+            allowance = allowance.saturating_sub(files[guess.file].size);
+            parse
+        });
+        lines += 1;
+        if lines + chosen.len() > budget / LINE_TOKENS {
             break;
         }
     }
 
-    let mut chosen: Vec<_> = chosen.into_iter().collect();
-    chosen.sort_unstable();
-    let outline =
-        |&index: &usize| discounted(of_file(index, &files[index], query).unwrap_or_default());
+    let chosen = Vec::from_iter(chosen);
+    let outline = |&(index, parse): &(usize, bool)| {
+        discounted(of_file(index, &files[index], query, parse).unwrap_or_default())
+    };
     let mut entries: Vec<_> = chosen.par_iter().with_max_len(1).flat_map_iter(outline).collect();
     entries.extend(files.iter().enumerate().map(|(index, file)| {
         let depth = file.label.matches('/').count() as f32;
@@ -127,8 +144,8 @@ fn sort(entries: &mut [Entry]) {
     entries.sort_by(|a, b| b.value.total_cmp(&a.value));
 }
 
-/// Parses one file. Its entries are its definitions' heads, and lines elsewhere that match.
-fn of_file(index: usize, file: &File, query: &Query) -> Option<Vec<Entry>> {
+/// One file's entries: the heads of its definitions, and its lines that match best.
+fn of_file(index: usize, file: &File, query: &Query, parse: bool) -> Option<Vec<Entry>> {
     let document = Document::new(walk::read(&file.path, true).ok()??);
     let line = |at: usize| {
         let text = document.get(&document.row_around(at)).trim_end();
@@ -138,38 +155,41 @@ fn of_file(index: usize, file: &File, query: &Query) -> Option<Vec<Entry>> {
     };
     let extension = file.path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
     let outline = match file.is_code {
-        true => outline::of_code(&document, Language::of_file(&extension, document.text())),
+        true => outline::of_code(
+            &document,
+            Language::of_file(&extension, document.text()).filter(|_| parse),
+        ),
         false => outline::Outline::new(Vec::new()),
     };
+    let heads = |at| outline.lineage(at).map(|outer| line(outline.definitions[outer].name.start));
     let mut entries = Vec::new();
-    let mut in_body = HashMap::default();
-    let hits = query.find(&document, 0);
-    for hit in hits.iter().take(8) {
-        let strength = hit.score / hits[0].score / 2.0;
-        match outline.around(hit.at) {
-            Some(around) => drop(in_body.entry(around).or_insert(strength)),
-            None if file.is_code || entries.len() == 2 => {}
-            None => entries.push(Entry {
-                file: index,
-                lines: vec![line(hit.at)],
-                value: value(file, 0.0, strength),
-            }),
-        }
+    for (rank, hit) in query.find(&document, 0).iter().take(3).enumerate() {
+        let mut lines: Vec<_> = heads(outline.around(hit.at)).collect();
+        lines.insert(0, line(hit.at));
+        lines.dedup_by_key(|(number, _)| *number);
+        entries.push(Entry {
+            file: index,
+            lines,
+            value: value(file, 0.0, 0.3 / (1 + rank) as f32),
+        });
     }
     let names: HashMap<u64, &Name> = file.names.iter().map(|name| (name.id, name)).collect();
     for (at, found) in outline.definitions.iter().enumerate() {
         let name = document.get(&found.name);
         let references = names.get(&id(name)).map_or(0.0, |name| name.references);
-        let wanted = wanted(query, name).max(in_body.get(&at).copied().unwrap_or(0.0));
+
         let is_local =
             found.parent.is_some_and(|outer| outline.definitions[outer].role == Role::Function);
-        let is_minor = is_local || found.role == Role::Value || name.starts_with('_');
+        // An `impl` block repeats its type's name, and comes along with its members anyway.
+        let is_block = document.get(&found.head).starts_with("impl") || ASIDE.contains(&name);
+        let is_minor = is_local || is_block || found.role == Role::Value || name.starts_with('_');
         let weight = if is_minor { 0.4 } else { 1.0 } / (1.0 + found.depth as f32 / 4.0);
-        let lines = outline
-            .lineage(Some(at))
-            .map(|outer| line(outline.definitions[outer].name.start))
-            .collect();
-        entries.push(Entry { file: index, lines, value: value(file, references, wanted) * weight });
+        let lines = heads(Some(at)).collect();
+        entries.push(Entry {
+            file: index,
+            lines,
+            value: value(file, references, wanted(query, name)) * weight,
+        });
     }
     Some(entries)
 }

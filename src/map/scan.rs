@@ -22,6 +22,8 @@ pub(super) struct File {
     /// The path inside the tree, as it is shown.
     pub label: String,
     pub is_code: bool,
+    /// The number of bytes that were read.
+    pub size: usize,
     pub names: Vec<Name>,
     /// The words that match the query: those that the file defines, and the others.
     pub matches: [String; 2],
@@ -39,6 +41,8 @@ pub(super) struct Name {
     /// How far the query asks for it.
     pub wanted: f32,
     is_distinctive: bool,
+    /// Whether it is indented, like a method.
+    is_member: bool,
 }
 
 /// The words of a file's code, and of its imports alone.
@@ -82,8 +86,16 @@ fn file(root: &Path, path: PathBuf, query: &Query) -> Result<Option<(File, Uses)
         .collect();
     let label = parts.join("/").replace(char::is_control, "\u{fffd}");
     let matches = Default::default();
-    let mut file =
-        File { path, label, is_code, names: Vec::new(), matches, standing: 1.0, relevance: 0.0 };
+    let mut file = File {
+        path,
+        label,
+        is_code,
+        size: text.len(),
+        names: Vec::new(),
+        matches,
+        standing: 1.0,
+        relevance: 0.0,
+    };
 
     let (mut uses, mut defined) = (Uses::default(), HashSet::default());
     let mut seen = HashSet::with_capacity_and_hasher(text.len() / 48, Default::default());
@@ -101,6 +113,7 @@ fn file(root: &Path, path: PathBuf, query: &Query) -> Result<Option<(File, Uses)
                 id: id(name),
                 references: 0.0,
                 wanted,
+                is_member: code.len() < line.len(),
                 is_distinctive: is_compound(name),
             });
         }
@@ -152,6 +165,8 @@ fn count_references(files: &mut [File], uses: &[Uses]) {
                     uses.imported.contains(&modules[*index]),
                     files[*index].names[*slot].is_distinctive,
                 ) {
+                    // Any object may have a method called `append`.
+                    (true, false) if files[*index].names[*slot].is_member => REFERENCE / 20,
                     (true, _) => REFERENCE,
                     (false, true) => REFERENCE / 2 / definers.len() as u32,
                     (false, false) => REFERENCE / 100 / definers.len() as u32,

@@ -14,11 +14,15 @@ const LARGEST: u64 = 4 << 20;
 /// How much of a file is looked at to tell whether it is binary.
 const SNIFF: u64 = 4096;
 
+/// Outside git, a folder with one of these counts as a repository.
+const MANIFESTS: [&str; 4] = ["Cargo.toml", "go.mod", "package.json", "pyproject.toml"];
+
 /// The files under `root` in path order, grouped by repository, and what could not be listed.
 pub(super) fn repositories(root: &Path, allow: &Filter) -> (Vec<Vec<PathBuf>>, Vec<String>) {
     let is_repository = |folder: &Path| folder.join(".git").exists();
     // Inside a repository git's rules hold. In a plain folder, ignore files count from there down.
     let in_repository = root.canonicalize().is_ok_and(|root| root.ancestors().any(is_repository));
+    let is_package = |folder: &Path| MANIFESTS.iter().any(|name| folder.join(name).exists());
     let mut builder = WalkBuilder::new(root);
     builder.require_git(in_repository).parents(in_repository).git_global(false);
     let (sender, found) = mpsc::channel();
@@ -39,7 +43,9 @@ pub(super) fn repositories(root: &Path, allow: &Filter) -> (Vec<Vec<PathBuf>>, V
             Ok(entry) if entry.file_type().is_some_and(|kind| kind.is_file()) => {
                 files.push(entry.into_path())
             }
-            Ok(entry) if is_repository(entry.path()) => {
+            Ok(entry)
+                if is_repository(entry.path()) || !in_repository && is_package(entry.path()) =>
+            {
                 drop(groups.insert(entry.into_path(), Vec::new()))
             }
             Ok(_) => {}

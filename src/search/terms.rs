@@ -2,6 +2,16 @@
 
 use rust_stemmers::{Algorithm, Stemmer};
 
+/// Which bytes are ASCII letters, digits or the underscore.
+const IN_WORD: [bool; 256] = {
+    let (mut table, mut byte) = ([false; 256], 0_u8);
+    while byte < 128 {
+        table[byte as usize] = byte.is_ascii_alphanumeric() || byte == b'_';
+        byte += 1;
+    }
+    table
+};
+
 /// The search terms of `text`, in order and with repeats.
 ///
 /// An identifier gives its parts and itself, so that `getUser`, `get_user` and "get the users"
@@ -18,8 +28,8 @@ pub fn terms(text: &str) -> Vec<String> {
 /// Each word or identifier of `text` as it is written, with its byte offset.
 pub(crate) fn words(text: &str) -> impl Iterator<Item = (usize, &str)> {
     let bytes = text.as_bytes();
-    let is_ascii_word = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'_';
-    let char_at = |at: usize| text[at..].chars().next();
+    let is_ascii_word = |byte: u8| IN_WORD[usize::from(byte)];
+    let wide_char_at = |at: usize| text[at..].chars().next().filter(|c| !c.is_ascii());
     let mut at = 0;
     std::iter::from_fn(move || {
         loop {
@@ -27,7 +37,7 @@ pub(crate) fn words(text: &str) -> impl Iterator<Item = (usize, &str)> {
             let start = at;
             loop {
                 at += bytes[at..].iter().take_while(|&&byte| is_ascii_word(byte)).count();
-                match char_at(at) {
+                match wide_char_at(at) {
                     Some(c) if c.is_alphanumeric() && !is_cjk(c) => at += c.len_utf8(),
                     _ => break,
                 }
@@ -35,10 +45,10 @@ pub(crate) fn words(text: &str) -> impl Iterator<Item = (usize, &str)> {
             if at > start {
                 return Some((start, &text[start..at]));
             }
-            let first = char_at(at)?;
+            let first = wide_char_at(at)?;
             at += first.len_utf8();
             if is_cjk(first) {
-                if let Some(second) = char_at(at).filter(|&c| is_cjk(c)) {
+                if let Some(second) = wide_char_at(at).filter(|&c| is_cjk(c)) {
                     return Some((start, &text[start..at + second.len_utf8()]));
                 } else if !text[..start].ends_with(is_cjk) {
                     return Some((start, &text[start..at]));

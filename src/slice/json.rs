@@ -61,7 +61,14 @@ fn take_matches(picker: &mut Picker, inside: Span, mut places: &[usize], depth: 
         let opening = match contents(document, &item).filter(|_| depth < DEEPEST) {
             Some(inner) => {
                 take_matches(picker, inner.clone(), here, depth + 1);
-                item.start..inner.start
+                // An object's first member is usually what tells it from its neighbours.
+                let is_object = document.text()[..inner.start].ends_with('{');
+                let start = inner.start..inner.end.min(inner.start + SMALL / 4);
+                let first = self::items(document, start.clone(), false).next();
+                item.start
+                    ..first
+                        .filter(|first| is_object && first.end < start.end)
+                        .map_or(inner.start, |first| first.end)
             }
             None => {
                 picker.take_each(here.iter().map(|&at| document.row_around(at)));

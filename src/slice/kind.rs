@@ -49,6 +49,8 @@ fn by_content(sample: &str, is_log: bool) -> (Kind, Option<&'static Language>) {
     let (failures, signatures) = (count(&is_failure), count(&is_signature));
     let is_fenced = count(&|line| line.starts_with("```")) >= 2;
     let headings = count(&|line| line.starts_with("## ") || line.starts_with("### "));
+    let comments =
+        count(&|line| line.trim_start().starts_with("//") || line.trim_start().starts_with('*'));
     let language = Language::of_content(&lines);
     let kind = if is_json(sample) {
         Kind::Json
@@ -57,15 +59,13 @@ fn by_content(sample: &str, is_log: bool) -> (Kind, Option<&'static Language>) {
     } else if after("+++ ", "@@") && failures * 20 < lines.len() || sample.starts_with("diff --git")
     {
         Kind::Diff
-    } else if failures * 4 < lines.len()
-        && count(&|line| sections::searched_path(line).is_some()) * 3 > lines.len() * 2
-    {
+    } else if failures * 4 < lines.len() && count(&sections::is_search_line) * 3 > lines.len() * 2 {
         Kind::Search
     } else if headings > 0 && is_fenced || headings > signatures.max(1) && !sample.starts_with("#!")
     {
         Kind::Markdown
-    } else if signatures > failures * 2 && signatures * 50 >= lines.len()
-        || language.is_some() && failures == 0
+    } else if signatures > failures * 2 && signatures * 50 + comments >= lines.len()
+        || language.is_some() && failures * 100 <= lines.len()
     {
         return (Kind::Code, language);
     } else if failures == 0 && table::separator(sample).is_some() {
@@ -73,7 +73,7 @@ fn by_content(sample: &str, is_log: bool) -> (Kind, Option<&'static Language>) {
     } else {
         Kind::Text
     };
-    (kind, None)
+    (kind, language)
 }
 
 /// Whether the sample opens with a list or object that is valid as far as it goes, and that

@@ -56,6 +56,8 @@ pub(crate) fn is_failure(line: &str) -> bool {
             ^\s*(//|/\*|\*\ |(raise|throw|except|catch|return|if|let|const|def|fn|pub|case)\b)
             | ^\s*((?u:[✓✔√])|ok\ |PASS|---\ PASS) | (\.\.\.\ ok|\ PASSED(\ .*)?)\s*$
             | ^\s*(\}\ ?catch|(console|log|logger|logging|self|this)\.\w+\(|e?print\w*!?\(|echo\ )
+            | ^\s*(export|public|private|internal|static|readonly|func|function|var)\ | /\*\ ERROR
+            | ^\s+([\w.]+\ :?=\ )?[\w.:]+!?\(\w*\(?" | ^\s+[\w.]+\ :?=\ | ^\s+\w.*\);\s*$
             | :\d+:\ (warning|note|help|info):
             | ^\s+\w+:\ .*[,;{]\s*$ | \((\w+:\ \w+,\ )*error:\ \w+[,)]
             "#,

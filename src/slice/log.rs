@@ -12,7 +12,7 @@ const SHAPES: usize = 1 << 17;
 /// How many failures are remembered from each end of a log.
 const FAILURES: usize = 2000;
 /// A line that occurs this often is shown once, with its count.
-const REPEATS: usize = 4;
+const REPEATS: usize = 8;
 
 /// Shows failures, the closing summary and matches, then whatever is not a repeat.
 pub(super) fn pick(picker: &mut Picker, hits: &[Hit]) {
@@ -71,10 +71,18 @@ fn heading(document: &Document, row: &Span) -> Option<Span> {
     is_apart.then(|| document.row_before(blank.start))
 }
 
-/// Shows the failures that a text reports, with the line after each.
+/// Shows the failures that a text reports, with the line after each, and then its last lines.
 pub(super) fn keep_failures(picker: &mut Picker) {
     let document = picker.document;
-    picker.take_each(failures(document).iter().map(|row| document.with_context(row, 0, 1)));
+    let failures = failures(document);
+    if !failures.is_empty() {
+        picker.within(75, |picker| {
+            picker.offer(&failures, |picker, row| {
+                picker.take(document.with_context(row, 0, 1)) || picker.take(row.clone())
+            })
+        });
+        picker.take_while_room(document.rows_backwards().take(2));
+    }
 }
 
 /// The rows that report a failure, from both ends in turn: verdicts first, repeats last.

@@ -35,7 +35,8 @@ pub use kind::Kind;
 pub(crate) use lines::{is_failure, numbered_line, strip_colour};
 use picker::Picker;
 pub use query::PatternError;
-use query::Query;
+use query::{Asked, Hit, Query};
+use signature::defined_name;
 pub(crate) use signature::{is_compound, is_signature};
 
 /// Cuts texts to a budget, keeping what matches a query.
@@ -119,12 +120,21 @@ impl<'a> Slicer<'a> {
         let hits = self.query.find(&document, budget);
         picker
             .take_each(hits.iter().filter(|hit| hit.is_pattern).map(|hit| hit.row.clone()).take(3));
+        // A text that defines what the query names is code, however it starts.
+        let defines = |hit: &Hit| {
+            defined_name(document.get(&hit.row))
+                .is_some_and(|name| self.query.asks_for(name) > Asked::Perhaps)
+        };
+        let is_asked_by_name = || hits.iter().take(1000).any(defines);
+        let kind = if matches!(kind, Kind::Text | Kind::Table) && is_asked_by_name() {
+            Kind::Code
+        } else {
+            kind
+        };
         // What a command printed may report a failure whatever else it looks like.
-        if !matches!(kind, Kind::Text | Kind::Json)
-            && self.name.is_empty()
-            && !document.is_numbered()
-        {
-            picker.within(40, log::keep_failures);
+        let is_output = self.name.is_empty() && !document.is_numbered();
+        if is_output && !matches!(kind, Kind::Text | Kind::Json) {
+            picker.within(if is_asked_by_name() { 15 } else { 40 }, log::keep_failures);
         }
         let mut outlined = |outline| structured::pick(&mut picker, outline, &self.query, &hits);
         match kind {

@@ -127,7 +127,7 @@ fn by_layout(document: &Document) -> Vec<Definition> {
             let is_level = open.last().is_some_and(|&(_, outer)| depth == outer);
             let continues = code.starts_with(['{', ')', '>', ':'])
                 || code.starts_with("where")
-                || code.ends_with('{') && code.starts_with('}');
+                || code.starts_with('}') && code.ends_with(['{', '(', '>']);
             if is_level && continues {
                 break;
             }

@@ -129,7 +129,7 @@ impl<'a> Picker<'a> {
         if self.notes.contains_key(&place) {
             return self.take(span);
         }
-        let note = format!("[… {remark}]");
+        let note = format!(" [… {remark}]");
         let cost = self.counter.count(&note);
         self.spent += cost;
         let taken = self.spent <= self.ceiling && self.take(span);

@@ -35,6 +35,18 @@ pub(crate) struct Query {
     patterns: Vec<RegexMatcher>,
 }
 
+/// How surely a query asks for a definition, from least to most.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Asked {
+    No,
+    /// The name is a word of a sentence, perhaps by chance.
+    Perhaps,
+    InOtherCase,
+    /// The name is a part of a longer one, as `quantize` is of `Decimal.quantize`.
+    InPart,
+    Exactly,
+}
+
 /// A row that matches.
 pub(crate) struct Hit {
     pub row: Span,
@@ -105,19 +117,17 @@ impl Query {
         self.terms.is_empty() && self.patterns.is_empty()
     }
 
-    /// The words of `text` that hold a term, each up to a few times, with spaces between.
+    /// The words of `text` that hold a term, up to a number for each term, with spaces between.
     #[cfg(feature = "map")]
     pub fn matching_words(&self, text: &str) -> String {
-        let mut wanted = HashMap::<&str, usize>::default();
+        let mut known = HashMap::<&str, Vec<usize>>::default();
+        let mut counts = vec![0; self.terms.len()];
         let mut found = String::new();
-        for (_, word) in
-            words(if self.is_empty() { "" } else { text }).filter(|(_, word)| self.may_match(word))
-        {
-            let left = wanted
-                .entry(word)
-                .or_insert_with(|| if self.terms_in(word).is_empty() { 0 } else { 4 });
-            if *left > 0 && found.len() < MEMORY / 16 {
-                *left -= 1;
+        let text = if self.terms.is_empty() { "" } else { text };
+        for (_, word) in words(text).filter(|(_, word)| self.may_match(word)) {
+            let terms = known.entry(word).or_insert_with(|| self.terms_in(word));
+            if terms.iter().any(|&term| counts[term] < 32) {
+                terms.iter().for_each(|&term| counts[term] += 1);
                 found.extend([word, " "]);
             }
         }
@@ -129,16 +139,31 @@ impl Query {
         self.names.contains(word)
     }
 
-    /// How surely the query asks for the definition called `name`: 0 for not at all.
-    pub fn asks_for(&self, name: &str) -> u8 {
-        if self.names.len() > SHORT {
-            u8::from(self.mentions(name) && is_compound(name))
-        } else if self.spelled.contains(name) {
-            3
-        } else if self.mentions(name) {
-            2
+    /// How surely the query asks for the definition called `name`.
+    pub fn asks_for(&self, name: &str) -> Asked {
+        // Spaces do not count, so that `operator ==` is `operator==`.
+        let letters = |text| {
+            str::bytes(text).filter(|&byte| byte != b' ').map(|byte| byte.to_ascii_lowercase())
+        };
+        let is_spelled = self.spelled.contains(name);
+        if name.is_empty() {
+            Asked::No
+        } else if !is_spelled && !self.mentions(name) {
+            match letters(&self.phrase).eq(letters(name)) {
+                true if name.contains(|c: char| c.is_ascii_punctuation() && c != '_') => {
+                    Asked::Exactly
+                }
+                true => Asked::InOtherCase,
+                false => Asked::No,
+            }
+        } else if self.names.len() > SHORT {
+            if is_compound(name) { Asked::Perhaps } else { Asked::No }
+        } else if self.names.len() > 2 && !is_compound(name) {
+            Asked::Perhaps
+        } else if is_spelled {
+            Asked::Exactly
         } else {
-            u8::from(self.phrase.eq_ignore_ascii_case(name) && !name.is_empty())
+            Asked::InPart
         }
     }
 

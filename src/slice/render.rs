@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
+use std::ops::RangeInclusive;
 
 use super::document::{Document, Span};
 
@@ -46,7 +47,7 @@ fn number(document: &Document, index: usize, out: &mut String) {
 }
 
 /// Marks what `span` hides: the end of a shown line, whole lines, and the start of a shown line.
-pub(super) fn gap(document: &Document, mut span: Span, out: &mut String) {
+fn gap(document: &Document, mut span: Span, out: &mut String) {
     let bytes = |hidden: &str, out: &mut String| match hidden.len() {
         0 => {}
         len => drop(write!(out, "[… {len} bytes]")),
@@ -65,16 +66,31 @@ pub(super) fn gap(document: &Document, mut span: Span, out: &mut String) {
         lines_end = document.get(&span).rfind('\n').map_or(span.start, |end| span.start + end + 1);
     }
     if span.start < lines_end {
-        let indices = document.line_index(span.start)..=document.line_index(lines_end - 1);
-        let mut numbers = indices.filter_map(|index| document.number(index));
-        let _ = match (numbers.next(), numbers.next_back()) {
-            (Some(first), Some(last)) => writeln!(out, "… lines {first}-{last}"),
-            (Some(only), None) => writeln!(out, "… line {only}"),
-            _ => writeln!(out, "… unnumbered lines"),
-        };
+        lines(document, document.line_index(span.start)..=document.line_index(lines_end - 1), out);
     }
     if lines_end < span.end {
         number(document, document.line_index(lines_end), out);
         bytes(document.get(&(lines_end..span.end)), out);
     }
+}
+
+/// Marks hidden lines. A command that prints several numbered files starts counting again.
+fn lines(document: &Document, indices: RangeInclusive<usize>, out: &mut String) {
+    let mut runs: Vec<(usize, usize)> = Vec::new();
+    if document.is_numbered() {
+        for number in indices.clone().filter_map(|index| document.number(index)) {
+            let run = runs.pop_if(|(_, last)| *last < number);
+            runs.push((run.map_or(number, |(first, _)| first), number));
+        }
+    } else {
+        runs.push((indices.start() + 1, indices.end() + 1));
+    }
+    let _ = match runs[..] {
+        [(first, last)] if first == last => writeln!(out, "… line {first}"),
+        [] | [_, _, _, _, _, ..] => writeln!(out, "… {} lines", indices.count()),
+        _ => {
+            let runs: Vec<_> = runs.iter().map(|(first, last)| format!("{first}-{last}")).collect();
+            writeln!(out, "… lines {}", runs.join(", "))
+        }
+    };
 }

@@ -72,8 +72,16 @@ pub(super) fn of_search(document: &Document) -> Outline {
     Outline::new(files)
 }
 
+/// Whether grep may have printed the line, as a match or as context (`path-12-text`).
+pub(super) fn is_search_line(line: &str) -> bool {
+    let start = line.split([' ', '\t', ':']).next().unwrap_or_default();
+    let after_extension = start.split('.').skip(1).filter_map(|part| part.split_once('-'));
+    let mut numbers = after_extension.filter_map(|(_, rest)| rest.split_once('-'));
+    searched_path(line).is_some() || numbers.any(|(number, _)| number.parse::<usize>().is_ok())
+}
+
 /// The path in a line of grep's output, `path:12:text` or `path:text`.
-pub(super) fn searched_path(line: &str) -> Option<&str> {
+fn searched_path(line: &str) -> Option<&str> {
     let drive = if line.get(1..3) == Some(":\\") { 2 } else { 0 };
     let path = &line[..drive + line[drive..].find(':')?];
     let is_file = path.contains(['.', '/']) && !path.ends_with(|c: char| c.is_ascii_digit());

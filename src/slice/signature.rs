@@ -21,7 +21,8 @@ pub(crate) fn defined_name(line: &str) -> Option<&str> {
             let (name, value) = identifier(after.trim_start());
             if value.starts_with([' ', ':']) && value.trim_start().starts_with(['=', ':']) {
                 let value = value.split_once("= ")?.1.trim_start_matches("async ");
-                let is_arrow = value.starts_with('(') && value.contains("=>");
+                let is_arrow = value.starts_with(['(', '<'])
+                    && (value.contains("=>") || value.ends_with(['(', '<', '{']));
                 return (is_arrow || value.starts_with("function")).then_some(name);
             }
             rest = after.trim_start();

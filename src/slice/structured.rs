@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use super::document::{Document, Span};
 use super::outline::{Outline, Role};
 use super::picker::Picker;
-use super::query::{Hit, Query};
+use super::query::{Asked, Hit, Query};
 use crate::search::words;
 
 /// Shows the definitions asked for, then the best matches, inside an outline of the rest.
@@ -22,34 +22,43 @@ pub(super) fn pick(picker: &mut Picker, outline: Outline, query: &Query, hits: &
     });
 
     let named = named(document, &outline, query);
+    let is_sure = named.iter().any(|&(_, asked)| asked > Asked::Perhaps);
+    let named: Vec<_> = named.into_iter().map(|(index, _)| index).collect();
     let whole = |index: usize| outline.definitions[index].whole.clone();
-    let (fitted, too_large): (Vec<usize>, Vec<_>) =
-        named.iter().partition(|&&index| picker.take(whole(index)));
-    picker.offer(&named, |picker, &index| take_heads(picker, &outline, Some(index)));
+    let (mut fitted, mut too_large) = (Vec::new(), Vec::new());
+    for (rank, &index) in named.iter().enumerate() {
+        // Words that are names by chance must leave room for what the sentence is about.
+        picker.within(if is_sure || rank == 0 { 100 } else { 35 }, |picker| {
+            let from_head = outline.definitions[index].head.start..whole(index).end;
+            let fits = picker.take(whole(index)) || picker.take(from_head);
+            if fits { &mut fitted } else { &mut too_large }.push(index);
+        });
+        if too_large.len() > 64 {
+            break;
+        }
+    }
+    picker.offer(&fitted, |picker, &index| take_heads(picker, &outline, Some(index)));
     picker.within(50, |picker| {
         picker.take_each(fitted.iter().map(|&index| preamble(document, whole(index).start)));
+        picker.offer(&too_large, |picker, &index| take_heads(picker, &outline, Some(index)));
     });
-    if let Some(&index) = too_large.first() {
-        picker.within(if fitted.is_empty() { 85 } else { 50 }, |picker| {
-            let span = whole(index);
-            picker.within(70, |picker| {
-                take_outline(picker, &outline, |member| {
-                    outline.definitions[member].parent == Some(index)
-                })
-            });
-            picker.take_start(span);
+    // Of one that is too large, its members and its start; but not if it only qualifies another.
+    if let Some(&index) = too_large.first().filter(|&index| named.first() == Some(index)) {
+        picker.within(if is_sure { 85 } else { 40 }, |picker| {
+            let is_member = |member: usize| outline.definitions[member].parent == Some(index);
+            picker.within(70, |picker| take_outline(picker, &outline, is_member));
+            picker.take_start(whole(index));
         });
     }
 
-    let (ranked, best) =
-        (ranked(document, &outline, query, hits), hits.first().map_or(0.0, |hit| hit.score));
+    let best = hits.first().map_or(0.0, |hit| hit.score);
     let strong = || hits.iter().take_while(|hit| hit.score * 2.0 >= best);
-    if named.is_empty() {
-        picker.within(60, |picker| {
-            picker.within(25, |picker| {
+    if !is_sure {
+        picker.within(65, |picker| {
+            picker.within(40, |picker| {
                 picker.offer(hits.first(), |picker, hit| window(picker, hit, 0))
             });
-            picker.offer(&ranked, |picker, &(index, hit)| {
+            picker.offer(ranked(document, &outline, query, hits), |picker, (index, hit)| {
                 picker.take(whole(index)) && take_heads(picker, &outline, Some(index))
                     || window(picker, hit, 2)
             });
@@ -62,28 +71,25 @@ pub(super) fn pick(picker: &mut Picker, outline: Outline, query: &Query, hits: &
 }
 
 /// The definitions that the query names, the likeliest first.
-fn named(document: &Document, outline: &Outline, query: &Query) -> Vec<usize> {
+fn named(document: &Document, outline: &Outline, query: &Query) -> Vec<(usize, Asked)> {
     let mut named = Vec::new();
     for (index, found) in outline.definitions.iter().enumerate() {
         let name = document.get(&found.name);
-        let sureness = query.asks_for(name);
-        if sureness > 0 {
+        let asked = query.asks_for(name);
+        if asked > Asked::No {
             // In `Decimal.quantize` the other word is on the head of the class, or on its own.
-            let heads = outline.lineage(Some(index)).map(|outer| &outline.definitions[outer]);
-            let mut owners = heads.flat_map(|outer| {
-                words(document.get(&(outer.head.start..outer.name.end.max(outer.head.start))))
+            let is_qualified = outline.lineage(Some(index)).any(|outer| {
+                let outer = &outline.definitions[outer];
+                let head = document.get(&(outer.head.start..outer.name.end));
+                words(head).any(|(_, word)| !name.contains(word) && query.mentions(word))
             });
-            let is_qualified = owners.any(|(_, word)| !name.contains(word) && query.mentions(word));
-            named.push((
-                Reverse((is_qualified, sureness)),
-                found.role == Role::Value,
-                found.depth,
-                index,
-            ));
+            // Of plain words, a longer one is less likely to be there by chance.
+            let likelihood = Reverse((is_qualified, asked, name.len()));
+            named.push((likelihood, found.role == Role::Value, found.depth, index));
         }
     }
     named.sort_unstable();
-    named.into_iter().map(|(.., index)| index).collect()
+    named.into_iter().map(|(Reverse((_, asked, _)), .., index)| (index, asked)).collect()
 }
 
 /// The definitions that match nearly as well as the best, best first, each with its best hit.

@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::ops::ControlFlow;
 
+use foldhash::HashMap;
 use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
 
 use super::rules::{self, Rule};
@@ -14,6 +15,10 @@ use crate::slice::outline::{Definition, MOST, Role};
 const LARGEST: usize = 4 << 20;
 /// Nodes deeper than this are not searched for definitions.
 const DEEPEST: usize = 128;
+/// The most steps that a parse may take. Each can cost a few hundred bytes.
+const STEPS: usize = 1_200_000;
+/// Text with more brackets than this open at once is not parsed.
+const BRACKETS: usize = 2000;
 /// The parser is fed this many bytes at a time, so that reading the same text again shows.
 const CHUNK: usize = 1024;
 
@@ -21,7 +26,15 @@ const CHUNK: usize = 1024;
 pub(in crate::slice) fn parse(language: &Language, document: &Document) -> Option<Parsed> {
     let grammar = (language.grammar)()?;
     let tree = bounded_tree(&grammar, document.text().as_bytes())?;
-    let rules = rules::compile(language, &grammar);
+    let parsed = collect(&tree, &rules::compile(language, &grammar), document);
+    // Freeing a large tree takes a tenth of the time of the parse, and nobody need wait for it.
+    if cfg!(feature = "parallel") && document.len() > 1 << 17 {
+        let _ = std::thread::Builder::new().spawn(move || drop(tree));
+    }
+    Some(parsed)
+}
+
+fn collect(tree: &Tree, rules: &HashMap<u16, Vec<Rule>>, document: &Document) -> Parsed {
     let mut parsed = Parsed { definitions: Vec::new(), unclear: Vec::new() };
     let mut cursor = tree.walk();
     // For each node above the cursor: whether it is in a function, and the span that it wraps.
@@ -33,7 +46,7 @@ pub(in crate::slice) fn parse(language: &Language, document: &Document) -> Optio
         // Most nodes are parts of one line of a function, which define nothing worth showing.
         let mut descend =
             !is_local || node.start_position().row < node.end_position().row || node.has_error();
-        if node.is_error() || node.is_missing() {
+        if node.is_error() || node.is_missing() || above.len() == DEEPEST {
             parsed.unclear.push(node.start_byte()..node.end_byte() + 1);
         }
         for rule in rules.get(&node.kind_id()).into_iter().flatten() {
@@ -64,17 +77,17 @@ pub(in crate::slice) fn parse(language: &Language, document: &Document) -> Optio
         }
         while !cursor.goto_next_sibling() {
             if !cursor.goto_parent() {
-                return Some(parsed);
+                return parsed;
             }
             above.pop();
         }
     }
-    Some(parsed)
+    parsed
 }
 
 /// Parses `text`, giving up after a number of steps and reads, and so the same on any machine.
 fn bounded_tree(grammar: &tree_sitter::Language, text: &[u8]) -> Option<Tree> {
-    if text.len() > LARGEST {
+    if text.len() > LARGEST || is_too_nested(text) {
         return None;
     }
     let mut parser = Parser::new();
@@ -86,7 +99,7 @@ fn bounded_tree(grammar: &tree_sitter::Language, text: &[u8]) -> Option<Tree> {
         &rest[..rest.len().min(CHUNK)]
     };
     // The parser reports every hundred steps, and real code takes about one step a byte or fewer.
-    let mut reports_left = 200 + text.len() / 32;
+    let mut reports_left = (200 + text.len() / 32).min(STEPS / 100);
     let mut progress = |_: &ParseState| {
         reports_left = reports_left.saturating_sub(1);
         if reports_left == 0 || reads_left.get() == 0 {
@@ -97,6 +110,15 @@ fn bounded_tree(grammar: &tree_sitter::Language, text: &[u8]) -> Option<Tree> {
     };
     let options = ParseOptions::new().progress_callback(&mut progress);
     parser.parse_with_options(&mut read, None, Some(options)).filter(|_| reads_left.get() > 0)
+}
+
+fn is_too_nested(text: &[u8]) -> bool {
+    let count = |[a, b, c]: [u8; 3], block: &[u8]| memchr::memchr3_iter(a, b, c, block).count();
+    let mut open = 0;
+    text.chunks(CHUNK).any(|block| {
+        open = (open + count(*b"([{", block)).saturating_sub(count(*b")]}", block));
+        open > BRACKETS
+    })
 }
 
 fn define(
