@@ -1,5 +1,6 @@
 //! `ctxfold count`.
 
+use std::io::{Error, Read};
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
@@ -10,8 +11,8 @@ use crate::tokens::{Counter, Tokenizer, UnknownTokenizer};
 /// Count the tokens in text files
 #[derive(clap::Args)]
 pub struct Args {
-    /// Files to count as plain text; - is standard input
-    #[arg(value_name = "FILE", default_value = "-")]
+    /// Files to count as plain text; none or - is standard input
+    #[arg(value_name = "FILE")]
     files: Vec<PathBuf>,
     /// o200k_base (the default), cl100k_base, claude-3, claude-4.7, gemini, or a tokenizer.json
     #[arg(long, value_name = "NAME_OR_FILE")]
@@ -25,11 +26,11 @@ pub fn run(args: Args) -> Result<(), Failure> {
             if tokenizer.margin() > 0.0 {
                 io::note(format_args!("ctxfold: {tokenizer} counts are estimates"));
             }
-            report(&args.files, |text| tokenizer.count_parallel(text))
+            report(&args.files, |parts| tokenizer.count_stream(parts))
         }
         Err(unknown) => {
             let counter = load(Path::new(name), unknown)?;
-            report(&args.files, |text| counter.count(text))
+            report(&args.files, |parts| counter.count(&parts.collect::<String>()))
         }
     }
 }
@@ -47,8 +48,15 @@ fn load(path: &Path, unknown: UnknownTokenizer) -> Result<Box<dyn Counter>, Fail
 }
 
 /// Prints a line for each file that can be counted, and fails afterwards if any cannot.
-fn report(files: &[PathBuf], count: impl Fn(&str) -> usize + Sync) -> Result<(), Failure> {
-    let count_file = |path: &PathBuf| Ok(count(&io::text(&io::read(path)?, path)?));
+fn report(named: &[PathBuf], count: impl Fn(&mut Parts) -> usize + Sync) -> Result<(), Failure> {
+    let files = if named.is_empty() { &[PathBuf::from("-")] } else { named };
+    let count_file = |path: &PathBuf| {
+        let counted = Parts::open(path).and_then(|mut parts| {
+            let count = count(&mut parts);
+            parts.outcome.unwrap_or(Ok(())).map(|()| count)
+        });
+        counted.map_err(|error| Failure::input(error).in_file(path))
+    };
     let counts: Vec<Result<usize, Failure>> = match files {
         // A hook counts one small file, and should not wait for threads to start.
         [only] => vec![count_file(only)],
@@ -60,7 +68,7 @@ fn report(files: &[PathBuf], count: impl Fn(&str) -> usize + Sync) -> Result<(),
     let (mut lines, mut failure) = (String::new(), None);
     for (path, count) in files.iter().zip(counts) {
         match count {
-            Ok(count) if files == [Path::new("-")] => lines += &format!("{count}\n"),
+            Ok(count) if named.is_empty() => lines += &format!("{count}\n"),
             Ok(count) => lines += &format!("{count:width$} {}\n", path.display()),
             Err(next) => drop(failure.replace(next).map(Failure::report)),
         }
@@ -70,4 +78,51 @@ fn report(files: &[PathBuf], count: impl Fn(&str) -> usize + Sync) -> Result<(),
     }
     io::print(&lines)?;
     failure.map_or(Ok(()), Err)
+}
+
+/// The text of a file, a part at a time: reading a large one whole takes as long as counting it.
+struct Parts {
+    reader: Box<dyn Read + Send>,
+    decoder: encoding_rs::Decoder,
+    bytes: Vec<u8>,
+    decoded: usize,
+    /// How reading ended, once it has.
+    outcome: Option<Result<(), Error>>,
+}
+
+impl Parts {
+    const SIZE: usize = 1 << 16;
+
+    fn open(path: &Path) -> Result<Self, Error> {
+        let reader: Box<dyn Read + Send> = match path == Path::new("-") {
+            true => Box::new(std::io::stdin()),
+            false => Box::new(std::fs::File::open(path)?),
+        };
+        let (decoder, bytes) = (encoding_rs::UTF_8.new_decoder(), vec![0; Self::SIZE]);
+        Ok(Self { reader, decoder, bytes, decoded: 0, outcome: None })
+    }
+
+    fn read(&mut self) -> Result<String, Error> {
+        let len = self.reader.read(&mut self.bytes)?;
+        let mut text = String::with_capacity(self.decoder.max_utf8_buffer_length(len).unwrap_or(0));
+        let _ = self.decoder.decode_to_string(&self.bytes[..len], &mut text, len == 0);
+        if let Some(at) = memchr::memchr(0, text.as_bytes()) {
+            let at = self.decoded + at;
+            return Err(Error::other(format!("binary, not text: byte {at} is NUL")));
+        }
+        self.decoded += text.len();
+        self.outcome = (len == 0).then_some(Ok(()));
+        Ok(text)
+    }
+}
+
+impl Iterator for Parts {
+    type Item = String;
+
+    fn next(&mut self) -> Option<String> {
+        if self.outcome.is_some() {
+            return None;
+        }
+        self.read().map_err(|error| self.outcome = Some(Err(error))).ok()
+    }
 }

@@ -1,8 +1,6 @@
-//! Cutting a text to a limit, or into parts for several threads.
+//! Cutting a text to a limit.
 //!
 //! Weights add up across a break (see [`is_break`]), so no text before one is weighed twice.
-
-use std::ops::Range;
 
 use super::Tokenizer;
 use super::layout::LONGEST_TOKEN;
@@ -21,7 +19,7 @@ pub fn prefix(tokenizer: Tokenizer, text: &str, limit: usize) -> &str {
         |len| is_break(text, len),
         |from, to, allowance| {
             tokenizer.weigh(
-                before(text, from),
+                text[..from].bytes().last().unwrap_or(START),
                 &text[from..text.floor_char_boundary(to)],
                 allowance,
             )
@@ -57,21 +55,6 @@ pub fn suffix(tokenizer: Tokenizer, text: &str, limit: usize) -> &str {
 
 /// The byte that is taken to stand before a text.
 pub const START: u8 = b'\n';
-
-/// The byte before `at`.
-pub fn before(text: &str, at: usize) -> u8 {
-    text.as_bytes()[..at].last().copied().unwrap_or(START)
-}
-
-/// Parts of at least `size` bytes whose weights add up to that of `text`.
-#[cfg_attr(not(feature = "parallel"), expect(dead_code))]
-pub fn parts(text: &str, size: usize) -> impl Iterator<Item = Range<usize>> {
-    let after = move |start: usize| {
-        let end = (start + size..text.len()).find(|&at| is_break(text, at));
-        (start < text.len()).then(|| start..end.unwrap_or(text.len()))
-    };
-    std::iter::successors(after(0), move |part| after(part.end))
-}
 
 /// A length that no text within `allowance` reaches.
 fn reach(allowance: u64) -> usize {

@@ -24,6 +24,8 @@ mod level;
 mod long;
 mod memo;
 mod merge;
+#[cfg(feature = "parallel")]
+mod parallel;
 mod scale;
 mod scan;
 mod tokenizer;

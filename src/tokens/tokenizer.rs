@@ -35,24 +35,6 @@ impl Tokenizer {
     pub const ALL: [Self; 5] =
         [Self::O200k, Self::Cl100k, Self::Claude3, Self::Claude47, Self::Gemini];
 
-    /// The same number as [`count`](Counter::count), with a large text shared among rayon's threads.
-    #[cfg(feature = "parallel")]
-    pub fn count_parallel(self, text: &str) -> usize {
-        use rayon::prelude::*;
-
-        const PART: usize = 1 << 17;
-        // Below this, starting threads and filling their memos costs more than it saves.
-        if text.len() < 8 * PART {
-            return self.count(text);
-        }
-        let parts: Vec<_> = cut::parts(text, PART).collect();
-        let weights = parts
-            .into_par_iter()
-            .with_max_len(1)
-            .map(|part| self.weigh(cut::before(text, part.start), &text[part], u64::MAX));
-        self.scale().count(weights.sum())
-    }
-
     pub(super) fn scale(self) -> &'static Scale {
         match self {
             Self::O200k => &scale::O200K,
@@ -91,8 +73,9 @@ impl Counter for Tokenizer {
     fn margin(&self) -> f64 {
         match self {
             Self::O200k | Self::Cl100k => 0.0,
-            Self::Claude3 | Self::Claude47 => 0.05,
-            Self::Gemini => 0.10,
+            Self::Claude3 => 0.06,
+            Self::Claude47 => 0.05,
+            Self::Gemini => 0.08,
         }
     }
 
