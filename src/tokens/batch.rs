@@ -116,9 +116,9 @@ impl Batch {
     /// Writes the key of each piece. That of a long piece is one that no short piece has.
     #[inline(always)]
     pub fn write_keys<S: Simd>(&self, simd: S, keys: &mut [Key]) {
-        let mut start = 0;
+        let (text, mut start) = (&*self.bytes, 0);
         for (key, &end) in keys.iter_mut().zip(&self.bounds()[1..]) {
-            let bytes = u8x16::from_slice(simd, &self.bytes[usize::from(start)..][..16]);
+            let bytes = u8x16::from_slice(simd, &text[usize::from(start)..][..16]);
             let mask = &KEY_MASKS[usize::from(end.wrapping_sub(start) as u8)];
             (!bytes & u8x16::from_slice(simd, mask)).store_slice(key);
             start = end;

@@ -4,7 +4,7 @@
 //! always begins where a piece does, so nothing is carried from one block to the next.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{mask8x64, u8x64};
+use fearless_simd::{i8x64, mask8x64, u8x64, u16x8};
 
 use super::layout::class::{LETTER, LOWER, SYMBOL, UPPER};
 use super::scan::{class_at, contraction_len};
@@ -105,7 +105,7 @@ fn piece_starts<S: Simd>(
     let solid = known & !space;
 
     // Punctuation takes the line breaks after it, and in o200k_base any slashes among them.
-    let trailing = if o200k { newline | equal(bytes, b'/') & known } else { newline };
+    let trailing = newline | equal(bytes, if o200k { b'/' } else { b'\n' }) & known;
     let tail = fill(newline & symbol << 1, trailing);
     let (symbol, space, newline) = (symbol & !tail, space & !tail, newline & !tail);
     let indent = space & !newline;
@@ -149,11 +149,35 @@ fn piece_starts<S: Simd>(
 /// a loop whose length cannot be predicted.
 #[inline(always)]
 pub fn write_places<S: Simd>(simd: S, bits: u64, first: usize, places: &mut [u16]) {
-    let lanes = u8x64::from_fn(simd, |lane| lane as u8);
-    let (low, high) = simd.widen_u8x64(lanes.compress(mask8x64::from_bitmask(simd, bits)));
-    (low + first as u16).store_slice(&mut places[..BLOCK / 2]);
-    (high + first as u16).store_slice(&mut places[BLOCK / 2..BLOCK]);
+    let places = &mut places[..BLOCK];
+    // Only the widest vectors can be compressed in one instruction.
+    if S::u8s::LEN == BLOCK {
+        let lanes = u8x64::from_fn(simd, |lane| lane as u8);
+        let (low, high) = simd.widen_u8x64(lanes.compress(mask8x64::from_bitmask(simd, bits)));
+        (low + first as u16).store_slice(&mut places[..BLOCK / 2]);
+        (high + first as u16).store_slice(&mut places[BLOCK / 2..]);
+        return;
+    }
+    let (mut written, mut first) = (0, u16x8::splat(simd, first as u16));
+    for byte in bits.to_le_bytes() {
+        let found = u16x8::from_slice(simd, &PLACES[usize::from(byte)]) + first;
+        found.store_slice(&mut places[written..written + 8]);
+        written += byte.count_ones() as usize;
+        first += 8;
+    }
 }
+
+/// The places of the bits in each byte.
+static PLACES: [[u16; 8]; 256] = {
+    let mut places = [[0; 8]; 256];
+    let mut at = 0;
+    while at < 256 * 8 {
+        let (byte, bit) = (at / 8, at % 8);
+        places[byte][(byte & ((1usize << bit) - 1)).count_ones() as usize] = bit as u16;
+        at += 1;
+    }
+    places
+};
 
 #[inline(always)]
 fn equal<S: Simd>(bytes: u8x64<S>, byte: u8) -> u64 {
@@ -162,7 +186,9 @@ fn equal<S: Simd>(bytes: u8x64<S>, byte: u8) -> u64 {
 
 #[inline(always)]
 fn within<S: Simd>(bytes: u8x64<S>, low: u8, high: u8) -> u64 {
-    (bytes - low).simd_le(high - low).to_bitmask()
+    // With the range moved to the bottom of the signed bytes, one comparison tests both ends.
+    let moved: i8x64<S> = (bytes + 0x80u8.wrapping_sub(low)).bitcast();
+    moved.simd_lt((high - low + 1).wrapping_add(0x80) as i8).to_bitmask()
 }
 
 /// The lowest `count` bits.

@@ -15,7 +15,7 @@ use super::scale::Scale;
 
 const WIDE: usize = 64;
 
-/// One thread's working memory for one scale: about a megabyte.
+/// One thread's working memory for one scale: about 1.5 MB.
 pub struct Engine {
     level: Level,
     /// Whether a text has come that uses most pages of the memos.
@@ -90,7 +90,7 @@ impl Engine {
                     at += len;
                 }
                 Err(len) => {
-                    weight += long::weigh(scale, &rest[..len]);
+                    weight += self.pieces.add_long(simd, text, at..at + len);
                     at += len;
                 }
             }

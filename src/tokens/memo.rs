@@ -6,7 +6,7 @@ use fearless_simd::{u8x64, u32x16};
 /// The longest piece that fits in a key.
 pub const SHORT: usize = 15;
 
-const SHORT_BITS: u32 = 15;
+const SHORT_BITS: u32 = 16;
 const LONG_BITS: u32 = 13;
 const LONG_BYTES: usize = 1 << 18;
 
@@ -115,8 +115,11 @@ impl LongMemo {
         self.slots.fill([0; 4]);
     }
 
-    /// Remembers a piece that is no longer than a batch.
+    /// Remembers a piece, unless it would crowd out many others.
     pub fn insert(&mut self, hash: u64, piece: &[u8], weight: u64) {
+        if piece.len() > LONG_BYTES / 64 {
+            return;
+        }
         if self.bytes.len() + piece.len() > LONG_BYTES {
             self.clear();
         }

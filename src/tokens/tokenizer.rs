@@ -10,7 +10,7 @@ use super::{Counter, cut, level};
 
 /// A built-in counter. Its counts are the same in every process and on every machine.
 ///
-/// A thread keeps about a megabyte of memory for each one that it uses.
+/// A thread keeps up to 1.5 MB of memory for each one that it uses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Tokenizer {
     /// `o200k_base`, exact: OpenAI's models from GPT-4o on.
