@@ -10,7 +10,8 @@ use super::Counter;
 /// The counter that a Hugging Face `tokenizer.json` describes.
 ///
 /// The file's padding, truncation and sequence markers are left out: they are not part of a text.
-/// A text that the tokenizer cannot encode counts as one token a byte.
+/// A tokenizer that fails on a trial text is refused. Should one fail later, the text counts as one
+/// token a byte, so that a budget still holds.
 pub struct TokenizerFile {
     tokenizer: tokenizers::Tokenizer,
     options: EncodeOptions,
@@ -41,6 +42,9 @@ impl TokenizerFile {
         let tokenizer = tokenizers::from_str(&json).map_err(TokenizerFileError::Invalid)?;
         let mut options = EncodeOptions::no_specials().with_encode_special_tokens(true);
         (options.padding, options.truncation) = (Override::Off, Override::Off);
+        // Some faults, such as a missing token for unknown text, show only in use.
+        let tried = tokenizer.encode_into("Try 1 text: \u{10fffd}\n", &options, &mut Vec::new());
+        tried.map_err(TokenizerFileError::Invalid)?;
         // Nearly all of these files have the same name, so the content has to tell them apart.
         let name = format!("tokenizer.json#{:016x}", xxhash_rust::xxh3::xxh3_64(json.as_bytes()));
         Ok(Self { tokenizer, options, name })

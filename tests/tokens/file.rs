@@ -27,6 +27,13 @@ fn different_files_have_different_names() {
 }
 
 #[test]
+fn a_tokenizer_that_cannot_encode_is_refused() {
+    let json = JSON.replace(r#""type": "BPE","#, r#""type": "WordLevel", "unk_token": "absent","#);
+    assert!(TokenizerFile::from_bytes(json.as_bytes()).is_err());
+    assert_eq!(load(&json.replace("absent", "a")).count("ab what"), 2);
+}
+
+#[test]
 fn other_content_is_refused() {
     for bytes in [&b""[..], b"{}", b"[1]", b"\xff\x00", &JSON.as_bytes()[..200]] {
         assert!(matches!(TokenizerFile::from_bytes(bytes), Err(TokenizerFileError::Invalid(_))));
