@@ -38,10 +38,13 @@ pub const SEAM_BITS: u32 = 19;
 const MIX: u64 = 0x9e37_79b9_7f4a_7c15;
 const REMIX: u64 = 0xd6e8_feb8_6659_fd93;
 
-/// Hashes a piece's key. The high bits are the good ones.
-///
-/// A key is the piece's bytes, inverted, with zeros after them. UTF-8 never holds 0xFF, so the
+/// A short piece's key: its bytes, inverted, with zeros after them. UTF-8 never holds 0xFF, so the
 /// length is implied.
+pub fn piece_key(piece: &[u8]) -> u128 {
+    piece.iter().rev().fold(0, |key, &byte| key << 8 | u128::from(!byte))
+}
+
+/// Hashes a piece's key. The high bits are the good ones.
 #[inline(always)]
 pub fn piece_hash(key: u128) -> u64 {
     (key as u64 ^ ((key >> 64) as u64).wrapping_mul(REMIX).rotate_left(32)).wrapping_mul(MIX)

@@ -24,7 +24,7 @@ pub fn lay_out(name: &str, tokens: &[Vec<u8>]) {
 
     let pieces = tokens.iter().zip(0u128..).filter_map(|(token, id)| {
         let is_piece = 8 * token.len() <= PIECE_KEY_BITS as usize && str::from_utf8(token).is_ok();
-        let key = token.iter().rev().fold(0, |key, &byte| key << 8 | u128::from(!byte));
+        let key = piece_key(token);
         is_piece.then(|| (piece_hash(key), (key | id << PIECE_KEY_BITS).to_le_bytes()))
     });
     perfect_table(&format!("{name}.pieces"), bits, pieces);

@@ -89,7 +89,9 @@ def token_kind(token: bytes) -> Hashable:
     except UnicodeDecodeError:
         return len(token), byte_kind(token[0]), byte_kind(token[-1])
     runs = groupby(byte_kind(character.encode()[0]) for character in text)
-    scripts = (unicodedata.name(c, "").partition(" ")[0] for c in text if not c.isascii())
+    scripts = (
+        unicodedata.name(c, "").partition(" ")[0] for c in text if not c.isascii()
+    )
     kinds = ("wide" if isinstance(kind, int) else kind for kind, _ in runs)
     return next(scripts, ""), *(kind for kind, _ in groupby(kinds))
 
@@ -98,7 +100,9 @@ def one_hot(kinds: Iterable[Hashable]) -> sparse.csr_array:
     """A row for each item, with a one in the column of its kind."""
     numbers: dict[Hashable, int] = {}
     columns = [numbers.setdefault(kind, len(numbers)) for kind in kinds]
-    return sparse.csr_array((np.ones(len(columns)), columns, np.arange(len(columns) + 1)))
+    return sparse.csr_array(
+        (np.ones(len(columns)), columns, np.arange(len(columns) + 1))
+    )
 
 
 def solve(
@@ -132,15 +136,24 @@ def fit(samples: list[list[Passage]], version: str, cache: Path) -> Vector:
     # Longer passages miss by more, and should not outvote the rest for it.
     trust = 1 / np.sqrt(matrix.sum(axis=1) / 2 + 4)
     matrix = sparse.csr_array(matrix * trust[:, None])
-    target = np.concatenate([measure(sample, version, cache) for sample in samples]) * trust
+    target = (
+        np.concatenate([measure(sample, version, cache) for sample in samples]) * trust
+    )
 
     # Most tokens are in no passage. Their weight follows from what they cost alone and inside a
     # word, by a rule that is fitted for each kind of token.
     texts = [token.decode(errors="replace") + "1" for token in TOKENS]
-    alone = measure([("a" if text[0] == " " else "1", text) for text in texts], version, cache) - 1
+    alone = (
+        measure(
+            [("a" if text[0] == " " else "1", text) for text in texts], version, cache
+        )
+        - 1
+    )
     inside = measure([("con", text) for text in texts], version, cache) - 1
     kinds = one_hot(map(token_kind, TOKENS))
-    token_rules = sparse.hstack([kinds, kinds * (alone - 1)[:, None], kinds * (inside - alone)[:, None]])
+    token_rules = sparse.hstack(
+        [kinds, kinds * (alone - 1)[:, None], kinds * (inside - alone)[:, None]]
+    )
     pairs = [divmod(joint, 256) for joint in range(JOINTS)]
     joint_rules = sparse.hstack(
         [
@@ -158,13 +171,17 @@ def fit(samples: list[list[Passage]], version: str, cache: Path) -> Vector:
     )
 
     low = np.append(np.zeros(JOINTS), np.full(len(TOKENS), 1 / UNIT))
-    high = np.append(np.full(JOINTS, FINE / UNIT), np.full(len(TOKENS), FINE / UNIT + 255 - FINE))
+    high = np.append(
+        np.full(JOINTS, FINE / UNIT), np.full(len(TOKENS), FINE / UNIT + 255 - FINE)
+    )
     ridge = np.append(np.full(JOINTS, 0.5), np.full(len(TOKENS), 0.1))
     rough = solve(matrix, target, weights, ridge, (low, high))
     # The tokens are fitted once more, to make up for the rounding of the joints.
     low[:JOINTS] = high[:JOINTS] = np.round(rough[:JOINTS] * UNIT) / UNIT
     weights = solve(matrix, target, weights, ridge, (low, high))
-    return np.where(weights * UNIT > FINE, np.round(weights) * UNIT, np.round(weights * UNIT))
+    return np.where(
+        weights * UNIT > FINE, np.round(weights) * UNIT, np.round(weights * UNIT)
+    )
 
 
 def rules_and_blanks() -> list[Passage]:
@@ -180,7 +197,11 @@ def rules_and_blanks() -> list[Passage]:
 
 def read(folder: Path) -> list[str]:
     """The texts of the files under a folder."""
-    return [path.read_bytes().decode() for path in sorted(folder.rglob("*")) if path.is_file()]
+    return [
+        path.read_bytes().decode()
+        for path in sorted(folder.rglob("*"))
+        if path.is_file()
+    ]
 
 
 def report(name: str, weights: Vector, test: Path, cache: Path) -> None:
@@ -189,9 +210,13 @@ def report(name: str, weights: Vector, test: Path, cache: Path) -> None:
     for kind in sorted(test.iterdir()):
         texts = [("", text) for text in read(kind)]
         real = measure(texts, GENERATIONS[name], cache)
-        ratios[kind.name] = ((occurrences(texts) @ weights + UNIT / 2) // UNIT / real)[real > 200]
+        ratios[kind.name] = ((occurrences(texts) @ weights + UNIT / 2) // UNIT / real)[
+            real > 200
+        ]
     ratios["all"] = np.concatenate(list(ratios.values()))
-    print(f"\n| {name} | Texts | Median error | 95th percentile | Margin for 99 in 100 |")
+    print(
+        f"\n| {name} | Texts | Median error | 95th percentile | Margin for 99 in 100 |"
+    )
     print("|---|---|---|---|---|")
     for label, ratio in ratios.items():
         median, tail = np.percentile(abs(ratio - 1), [50, 95])

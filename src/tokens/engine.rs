@@ -7,7 +7,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::batch::{BATCH, Batch};
 use super::block::{below, write_places};
-use super::layout::{LONGEST_TOKEN, NO_TOKEN};
+use super::layout::NO_TOKEN;
 use super::long;
 use super::memo::{GROUP, Key, LongMemo, SHORT, ShortMemo};
 use super::merge::Queue;
@@ -18,8 +18,6 @@ const WIDE: usize = 64;
 /// One thread's working memory for one scale: about 1.5 MB.
 pub struct Engine {
     level: Level,
-    /// Whether a text has come that uses most pages of the memos.
-    is_warm: bool,
     batch: Batch,
     /// The key of each piece of the batch.
     keys: Vec<Key>,
@@ -51,7 +49,6 @@ impl Engine {
         };
         Box::new(Self {
             level,
-            is_warm: false,
             batch: Batch::new(),
             keys: vec![[0; 16]; BATCH + GROUP],
             unknown: [0; _],
@@ -63,16 +60,6 @@ impl Engine {
 
     /// The weight of `text` after the byte `before`, or any weight over `limit` if it is over.
     pub fn weigh(&mut self, before: u8, text: &str, limit: u64) -> u64 {
-        let least = text.len().div_ceil(LONGEST_TOKEN) as u64;
-        if least > limit || text.is_empty() {
-            return least;
-        }
-        // A fresh page costs two faults if it is read first, and one if it is written first.
-        if !self.is_warm && text.len() >= 1024 {
-            self.is_warm = true;
-            self.pieces.short_memo.clear();
-            self.pieces.long_memo.clear();
-        }
         dispatch!(self.level, simd => self.weigh_with(simd, before, text.as_bytes(), limit))
     }
 

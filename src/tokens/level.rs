@@ -33,7 +33,7 @@ mod tests {
     use crate::tokens::batch::Batch;
     use crate::tokens::engine::Engine;
     use crate::tokens::layout::is_seam;
-    use crate::tokens::{Tokenizer, cut, scan};
+    use crate::tokens::{Tokenizer, cut, plain, scan};
 
     /// `CTXFOLD_FUZZ` sets the number of texts, for a longer run.
     fn texts() -> impl Iterator<Item = String> {
@@ -51,8 +51,10 @@ mod tests {
                 let expected = match tokenizer {
                     Tokenizer::O200k => tiktoken_rs::o200k_base_singleton().count_ordinary(&text),
                     Tokenizer::Cl100k => tiktoken_rs::cl100k_base_singleton().count_ordinary(&text),
-                    _ => plain_weight(tokenizer, &text) as usize,
+                    _ => defined_weight(tokenizer, &text) as usize,
                 };
+                let weight = plain::weigh(tokenizer.scale(), cut::START, &text, u64::MAX) as usize;
+                assert_eq!(weight, expected, "{tokenizer}, plainly: {text:?}");
                 for (level, engine) in engines {
                     let weight = engine.weigh(cut::START, &text, u64::MAX) as usize;
                     assert_eq!(weight, expected, "{tokenizer} with {level}: {text:?}");
@@ -87,7 +89,7 @@ mod tests {
     }
 
     /// An estimate by its definition, over the reference's tokens.
-    fn plain_weight(tokenizer: Tokenizer, text: &str) -> u64 {
+    fn defined_weight(tokenizer: Tokenizer, text: &str) -> u64 {
         let (scale, reference) = (tokenizer.scale(), tiktoken_rs::o200k_base_singleton());
         let mut before = cut::START;
         let weigh = |id| {

@@ -17,16 +17,16 @@ const MULTIPLIERS: [u32; 4] = [0x9e37_79b1, 0x85eb_ca6b, 0xc2b2_ae35, 0x27d4_eb2
 /// A short piece's bytes, inverted, with zeros after them.
 pub type Key = [u8; 16];
 
+/// No key, and no weight.
+const EMPTY: Key = (1u128 << 16).to_le_bytes();
+
 /// Weights of short pieces, each in the last byte of its key.
 pub struct ShortMemo(Box<[Key; 1 << SHORT_BITS]>);
 
 impl ShortMemo {
     pub fn new() -> Self {
-        Self(vec![[0; 16]; 1 << SHORT_BITS].try_into().expect("the lengths are equal"))
-    }
-
-    pub fn clear(&mut self) {
-        self.0.fill([0; 16]);
+        // Not zeros, which would leave each page to be faulted in twice: when read, and when written.
+        Self(vec![EMPTY; 1 << SHORT_BITS].try_into().expect("the lengths are equal"))
     }
 
     #[inline(always)]
@@ -110,18 +110,14 @@ impl LongMemo {
         known.then_some(weight.into())
     }
 
-    pub fn clear(&mut self) {
-        self.bytes.clear();
-        self.slots.fill([0; 4]);
-    }
-
     /// Remembers a piece, unless it would crowd out many others.
     pub fn insert(&mut self, hash: u64, piece: &[u8], weight: u64) {
         if piece.len() > LONG_BYTES / 64 {
             return;
         }
         if self.bytes.len() + piece.len() > LONG_BYTES {
-            self.clear();
+            self.bytes.clear();
+            self.slots.fill([0; 4]);
         }
         let start = self.bytes.len() as u32;
         self.bytes.extend_from_slice(piece);

@@ -26,6 +26,7 @@ mod memo;
 mod merge;
 #[cfg(feature = "parallel")]
 mod parallel;
+mod plain;
 mod scale;
 mod scan;
 mod tokenizer;

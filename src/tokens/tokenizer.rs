@@ -5,8 +5,9 @@ use std::fmt;
 use std::str::FromStr;
 
 use super::engine::Engine;
+use super::layout::LONGEST_TOKEN;
 use super::scale::{self, Scale};
-use super::{Counter, cut, level};
+use super::{Counter, cut, level, plain};
 
 /// A built-in counter. Its counts are the same in every process and on every machine.
 ///
@@ -25,9 +26,18 @@ pub enum Tokenizer {
     Gemini,
 }
 
+/// How much text a thread counts plainly. Setting up an engine takes about as long.
+const PLAIN_BYTES: usize = 8192;
+
+/// What a thread keeps for one tokenizer.
+#[derive(Default)]
+struct Kept {
+    plain_bytes: Cell<usize>,
+    engine: Cell<Option<Box<Engine>>>,
+}
+
 thread_local! {
-    static ENGINES: [Cell<Option<Box<Engine>>>; Tokenizer::ALL.len()] =
-        const { [const { Cell::new(None) }; _] };
+    static KEPT: [Kept; Tokenizer::ALL.len()] = Default::default();
 }
 
 impl Tokenizer {
@@ -45,13 +55,24 @@ impl Tokenizer {
         }
     }
 
-    /// [`Engine::weigh`] on this thread's engine, or on a new one while the thread is ending.
+    /// The weight of `text` after the byte `before`, or any weight over `limit` if it is over.
     pub(super) fn weigh(self, before: u8, text: &str, limit: u64) -> u64 {
-        let kept = ENGINES.try_with(|engines| engines[self as usize].take()).ok().flatten();
-        let mut engine = kept.unwrap_or_else(|| Engine::new(self.scale(), level::chosen()));
-        let weight = engine.weigh(before, text, limit);
-        let _ = ENGINES.try_with(|engines| engines[self as usize].set(Some(engine)));
-        weight
+        let least = text.len().div_ceil(LONGEST_TOKEN) as u64;
+        if least > limit {
+            return least;
+        }
+        let by_engine = KEPT.try_with(|kept| {
+            let Kept { plain_bytes, engine: kept } = &kept[self as usize];
+            let mut engine = kept.take().or_else(|| {
+                plain_bytes.update(|bytes| bytes + text.len());
+                (plain_bytes.get() > PLAIN_BYTES)
+                    .then(|| Engine::new(self.scale(), level::chosen()))
+            })?;
+            let weight = engine.weigh(before, text, limit);
+            kept.set(Some(engine));
+            Some(weight)
+        });
+        by_engine.ok().flatten().unwrap_or_else(|| plain::weigh(self.scale(), before, text, limit))
     }
 }
 
