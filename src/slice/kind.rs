@@ -1,4 +1,4 @@
-//! Tells what a text is, from its name if it has one and else from its first lines.
+//! Tells what a text is, from its name if it has one and else from a sample of its lines.
 
 use super::document::Document;
 use super::syntax::Language;
@@ -34,14 +34,17 @@ pub(super) fn recognise(name: &str, document: &Document) -> (Kind, Option<&'stat
         "md" | "markdown" | "mdx" => Kind::Markdown,
         "diff" | "patch" => Kind::Diff,
         "csv" | "tsv" => Kind::Table,
-        _ => return by_content(sample, extension == "log"),
+        _ => return by_content(document, sample, extension == "log"),
     };
     (kind, None)
 }
 
-fn by_content(sample: &str, is_log: bool) -> (Kind, Option<&'static Language>) {
-    let lines: Vec<_> =
-        sample.lines().map(str::trim_end).filter(|line| !line.is_empty()).take(400).collect();
+fn by_content(
+    document: &Document,
+    sample: &str,
+    is_log: bool,
+) -> (Kind, Option<&'static Language>) {
+    let lines = spread(document);
     let count = |test: &dyn Fn(&str) -> bool| lines.iter().filter(|line| test(line)).count();
     let after = |first: &str, second: &str| {
         lines.windows(2).any(|pair| pair[0].starts_with(first) && pair[1].starts_with(second))
@@ -51,7 +54,8 @@ fn by_content(sample: &str, is_log: bool) -> (Kind, Option<&'static Language>) {
     let headings = count(&|line| line.starts_with("## ") || line.starts_with("### "));
     let comments =
         count(&|line| line.trim_start().starts_with("//") || line.trim_start().starts_with('*'));
-    let language = Language::of_content(&lines);
+    let (evidence, language) = Language::of_content(&lines).unzip();
+    let is_like_code = evidence.is_some_and(|evidence| evidence >= 2 + lines.len() / 40);
     let kind = if is_json(sample) {
         Kind::Json
     } else if is_log {
@@ -65,15 +69,29 @@ fn by_content(sample: &str, is_log: bool) -> (Kind, Option<&'static Language>) {
     {
         Kind::Markdown
     } else if signatures > failures * 2 && signatures * 50 + comments >= lines.len()
-        || language.is_some() && failures * 100 <= lines.len()
+        || is_like_code && failures * 100 <= lines.len()
     {
-        return (Kind::Code, language);
+        Kind::Code
     } else if failures == 0 && table::separator(sample).is_some() {
         Kind::Table
     } else {
         Kind::Text
     };
     (kind, language)
+}
+
+/// Runs of lines from all through the text: its start alone may be a licence or a banner.
+fn spread<'a>(document: &'a Document) -> Vec<&'a str> {
+    const RUNS: usize = 12;
+    let (mut lines, mut at) = (Vec::new(), 0);
+    for run in 0..RUNS {
+        let place = document.text().floor_char_boundary(document.len() / RUNS * run);
+        for row in document.rows_from(document.row_around(place).start.max(at)).take(50) {
+            at = row.end;
+            lines.extend(Some(document.get(&row).trim_end()).filter(|line| !line.is_empty()));
+        }
+    }
+    lines
 }
 
 /// Whether the sample opens with a list or object that is valid as far as it goes, and that

@@ -15,6 +15,7 @@
 mod document;
 mod json;
 mod kind;
+mod layout;
 mod lines;
 mod log;
 pub(crate) mod outline;
@@ -36,7 +37,7 @@ pub(crate) use lines::{is_failure, numbered_line, strip_colour};
 use picker::Picker;
 pub use query::PatternError;
 use query::{Asked, Hit, Query};
-use signature::defined_name;
+
 pub(crate) use signature::{is_compound, is_signature};
 
 /// Cuts texts to a budget, keeping what matches a query.
@@ -122,7 +123,7 @@ impl<'a> Slicer<'a> {
             .take_each(hits.iter().filter(|hit| hit.is_pattern).map(|hit| hit.row.clone()).take(3));
         // A text that defines what the query names is code, however it starts.
         let defines = |hit: &Hit| {
-            defined_name(document.get(&hit.row))
+            layout::name_at(&document, &hit.row)
                 .is_some_and(|name| self.query.asks_for(name) > Asked::Perhaps)
         };
         let is_asked_by_name = || hits.iter().take(1000).any(defines);

@@ -1,8 +1,7 @@
 //! The definitions of a text: functions and types in code, sections in anything else.
 
 use super::document::{Document, Span};
-use super::lines::indent;
-use super::signature::{defined_name, is_statement};
+use super::layout;
 use super::syntax::{self, Language};
 
 /// No outline holds more definitions than this.
@@ -74,98 +73,45 @@ impl Outline {
 /// Outlines code by its syntax tree, and by its layout wherever the parser could not follow.
 pub(crate) fn of_code(document: &Document, language: Option<&Language>) -> Outline {
     let Some(parsed) = language.and_then(|language| syntax::parse(language, document)) else {
-        return Outline::new(by_layout(document));
+        return Outline::new(layout::definitions(document));
     };
-    let (mut definitions, mut unclear) = (parsed.definitions, parsed.unclear);
-    if !unclear.is_empty() {
-        unclear.sort_by_key(|span| span.start);
-        let mut reach = 0;
-        unclear
-            .iter_mut()
-            .for_each(|span| (reach, span.end) = (reach.max(span.end), reach.max(span.end)));
-        let is_unclear = |whole: &Span| {
-            let before = unclear.partition_point(|span| span.start < whole.end);
-            before > 0 && unclear[before - 1].end > whole.start
-        };
-        let known: foldhash::HashMap<_, _> = definitions
-            .iter()
-            .enumerate()
-            .map(|(index, found)| (found.name.start, index))
-            .collect();
-        for guess in by_layout(document).into_iter().filter(|guess| is_unclear(&guess.whole)) {
-            match known.get(&guess.name.start) {
-                // An error can end a definition early, or make it swallow the rest of the file.
-                Some(&index) if guess.whole.end > guess.head.end => {
-                    let found = &mut definitions[index];
-                    (found.whole.end, found.role) = (guess.whole.end, found.role.min(guess.role));
+    let mut definitions = parsed.definitions;
+    if parsed.errors.is_empty() && parsed.opaque.is_empty() {
+        return Outline::new(definitions);
+    }
+    let (is_broken, is_opaque) = (overlaps_any(parsed.errors), overlaps_any(parsed.opaque));
+    let names = definitions.iter().map(|found| found.name.start);
+    let known: foldhash::HashMap<_, _> = names.zip(0..).collect();
+    let guesses = layout::definitions(document);
+    let starts: Vec<_> = guesses.iter().map(|guess| guess.whole.start).collect();
+    for guess in guesses {
+        match known.get(&guess.name.start) {
+            // An error can end a definition early, or make it swallow those that follow.
+            Some(&index) if is_broken(&guess.whole) && guess.whole.end > guess.head.end => {
+                let found = &mut definitions[index];
+                let next = starts.get(starts.partition_point(|&start| start < guess.whole.end));
+                if found.whole.end < guess.whole.end
+                    || next.is_some_and(|&next| next < found.whole.end)
+                {
+                    found.whole.end = guess.whole.end;
                 }
-                Some(_) => {}
-                None => definitions.push(guess),
+                found.role = found.role.min(guess.role);
             }
+            None if is_broken(&guess.whole) || is_opaque(&guess.name) => definitions.push(guess),
+            _ => {}
         }
     }
     Outline::new(definitions)
 }
 
-/// Takes a line that looks like a signature, and what is indented under it, for a definition.
-fn by_layout(document: &Document) -> Vec<Definition> {
-    let mut definitions: Vec<Definition> = Vec::new();
-    let mut open: Vec<(usize, usize)> = Vec::new();
-    let mut end = 0;
-    for (row, line) in document.lines() {
-        let (code, depth) = (line.trim_start(), indent(line));
-        let is_label = code.strip_suffix(':').is_some_and(|label| !label.contains(' '));
-        if code.is_empty()
-            || code.starts_with(['#', '*'])
-            || code.starts_with("//")
-            || code.starts_with("/*")
-            || is_label && code != "else:" && code != "try:"
-        {
-            continue;
-        }
-        while let Some(&(index, _)) = open.last().filter(|&&(_, outer)| depth <= outer) {
-            let is_level = open.last().is_some_and(|&(_, outer)| depth == outer);
-            let continues = code.starts_with(['{', ')', '>', ':'])
-                || code.starts_with("where")
-                || code.starts_with('}') && code.ends_with(['{', '(', '>']);
-            if is_level && continues {
-                break;
-            }
-            let closes = is_level && (code.starts_with('}') || code == "end");
-            definitions[index].whole.end = if closes { row.end } else { end };
-            open.pop();
-        }
-        end = row.end;
-        let name = defined_name(line).or_else(|| name_before_brace(document, &row));
-        if let Some(name) = name.filter(|_| definitions.len() < MOST) {
-            let start = row.start + (name.as_ptr().addr() - line.as_ptr().addr());
-            let role = if code.contains('(') && !code.starts_with("class") {
-                Role::Function
-            } else {
-                Role::Type
-            };
-            open.push((definitions.len(), depth));
-            definitions.push(Definition::new(role, start..start + name.len(), row.clone(), row));
-        }
+/// A test for whether a span overlaps any of `spans`.
+fn overlaps_any(mut spans: Vec<Span>) -> impl Fn(&Span) -> bool {
+    spans.sort_by_key(|span| span.start);
+    for index in 1..spans.len() {
+        spans[index].end = spans[index].end.max(spans[index - 1].end);
     }
-    open.into_iter().for_each(|(index, _)| definitions[index].whole.end = end);
-    definitions
-}
-
-/// The name in a head such as C's `name(int a,` whose brace opens a later line at its own depth.
-fn name_before_brace<'a>(document: &'a Document, row: &Span) -> Option<&'a str> {
-    let line = document.get(row);
-    let before = line.split_once('(')?.0.trim_end();
-    let name = before.rsplit([' ', '\t', '*', '&', ':']).next()?;
-    let is_name = name.chars().all(|c| c.is_alphanumeric() || c == '_') && !name.is_empty();
-    if !is_name
-        || before.contains(['=', '.'])
-        || line.trim_end().ends_with([';', '{'])
-        || is_statement(before.trim_start())
-    {
-        return None;
+    move |other| {
+        let before = spans.partition_point(|span| span.start < other.end);
+        before > 0 && spans[before - 1].end > other.start
     }
-    let mut next = document.rows_from(row.end).take(12).map(|row| document.get(&row));
-    let level = next.find(|next| indent(next) <= indent(line) || next.trim_end().ends_with(';'))?;
-    (indent(level) == indent(line) && level.trim_start().starts_with('{')).then_some(name)
 }

@@ -73,11 +73,10 @@ impl Language {
         candidates.into_iter().rev().max_by_key(|language| language.evidence(&lines))
     }
 
-    /// The language that `lines` are most like, if enough of them are like any.
-    pub fn of_content(lines: &[&str]) -> Option<&'static Self> {
+    /// The language that `lines` are most like, after the number of lines that say so.
+    pub fn of_content(lines: &[&str]) -> Option<(usize, &'static Self)> {
         let scored = LANGUAGES.iter().rev().map(|language| (language.evidence(lines), language));
-        let (evidence, language) = scored.max_by_key(|&(evidence, _)| evidence)?;
-        (evidence >= 2 + lines.len() / 40).then_some(language)
+        scored.max_by_key(|&(evidence, _)| evidence).filter(|&(evidence, _)| evidence >= 2)
     }
 
     /// The number of lines that have one of the language's tells.

@@ -16,8 +16,10 @@ use super::outline::Definition;
 /// What a parse found.
 pub(super) struct Parsed {
     pub definitions: Vec<Definition>,
-    /// Syntax errors and macro bodies, which may hide definitions or distort them.
-    pub unclear: Vec<Span>,
+    /// Syntax errors, which may hide definitions or distort them.
+    pub errors: Vec<Span>,
+    /// What was not looked into, such as the bodies of macros.
+    pub opaque: Vec<Span>,
 }
 
 #[cfg(not(feature = "syntax"))]

@@ -35,7 +35,7 @@ pub(in crate::slice) fn parse(language: &Language, document: &Document) -> Optio
 }
 
 fn collect(tree: &Tree, rules: &HashMap<u16, Vec<Rule>>, document: &Document) -> Parsed {
-    let mut parsed = Parsed { definitions: Vec::new(), unclear: Vec::new() };
+    let mut parsed = Parsed { definitions: Vec::new(), errors: Vec::new(), opaque: Vec::new() };
     let mut cursor = tree.walk();
     // For each node above the cursor: whether it is in a function, and the span that it wraps.
     let mut above: Vec<(bool, Option<Span>)> = Vec::new();
@@ -47,7 +47,7 @@ fn collect(tree: &Tree, rules: &HashMap<u16, Vec<Rule>>, document: &Document) ->
         let mut descend =
             !is_local || node.start_position().row < node.end_position().row || node.has_error();
         if node.is_error() || node.is_missing() || above.len() == DEEPEST {
-            parsed.unclear.push(node.start_byte()..node.end_byte() + 1);
+            parsed.errors.push(node.start_byte()..node.end_byte() + 1);
         }
         for rule in rules.get(&node.kind_id()).into_iter().flatten() {
             match *rule {
@@ -56,7 +56,7 @@ fn collect(tree: &Tree, rules: &HashMap<u16, Vec<Rule>>, document: &Document) ->
                 }
                 Rule::Opaque if !descend => {}
                 Rule::Opaque => {
-                    parsed.unclear.push(node.byte_range());
+                    parsed.opaque.push(node.byte_range());
                     descend = false;
                 }
                 Rule::Defines { role: Role::Value, .. } if is_local => {}
