@@ -24,6 +24,7 @@ pub(super) fn definitions(document: &Document) -> Vec<Definition> {
             let is_level = depth == last.depth;
             let is_in_head = code.starts_with(['{', ')', '>', ':'])
                 || code.starts_with("where")
+                || document.text()[..end].trim_end().ends_with("=>")
                 || code.starts_with('}') && code.ends_with(['{', '(', '>']);
             if is_level && is_in_head {
                 last.is_braced |= code.ends_with('{');
