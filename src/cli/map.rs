@@ -1,10 +1,40 @@
 //! `ctxfold map`.
 
-use super::Failure;
+use std::path::PathBuf;
 
+use super::slice::{safe_budget, too_small};
+use super::{Failure, io};
+use crate::map::Mapper;
+use crate::tokens::Tokenizer;
+
+/// Print a ranked outline of a directory tree, within a token budget
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// A repository, or a folder that holds many
+    #[arg(default_value = ".")]
+    dir: PathBuf,
+    /// The most tokens to print, such as 4k
+    #[arg(short, long, value_parser = io::size)]
+    budget: usize,
+    /// Names, words or a plain sentence; what matches ranks first
+    #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
+    query: Vec<String>,
+}
 
-pub fn run(_: Args) -> Result<(), Failure> {
-    Err(Failure::input("not built yet"))
+pub fn run(args: Args) -> Result<(), Failure> {
+    let counter = Tokenizer::O200k;
+    let mapper = args.query.iter().fold(Mapper::new(&counter), |mapper, words| mapper.query(words));
+    let map = mapper.map(&args.dir, safe_budget(args.budget, &counter)).map_err(Failure::input)?;
+    for message in &map.unreadable {
+        io::note(format!("ctxfold: skipped {message}"));
+    }
+    if map.files == 0 {
+        io::note(format!(
+            "ctxfold: {}: no text files that are not hidden or ignored",
+            args.dir.display()
+        ));
+    } else if map.text.is_empty() {
+        return Err(too_small(args.budget));
+    }
+    io::print(&map.text)
 }
