@@ -5,6 +5,7 @@ use fearless_simd::u8x16;
 
 use super::block::{self, BLOCK};
 use super::layout::is_seam;
+use super::level::prefetch;
 use super::memo::{Key, SHORT};
 use super::scan;
 use super::vocabulary::Vocabulary;
@@ -54,6 +55,8 @@ impl Batch {
         let stop = text.len().min(BATCH - BLOCK);
         let (mut at, mut pieces) = (0, 0);
         while at < stop {
+            // The next batch, or the caller's next text, arrives while this one is split.
+            prefetch(simd, text.as_ptr().wrapping_add(at + BATCH));
             let block = self.bytes[at..].first_chunk().expect("the copy is padded");
             // Text in scripts without case would only be handed back, block after block.
             let (ends, last) = match block[..2].iter().all(|b| matches!(b, ..0xd6 | 0xe1 | 0xe2)) {

@@ -1,11 +1,28 @@
 //! Which vector instructions to use. Counts are the same with each.
 
-use fearless_simd::Level;
+use fearless_simd::{Level, Simd};
 
 /// The best that this processor has, unless `CTXFOLD_SIMD` names another that it has.
 pub fn chosen() -> Level {
     let wanted = std::env::var("CTXFOLD_SIMD").unwrap_or_default();
     available().find(|(name, _)| *name == wanted).map_or_else(Level::new, |(_, level)| level)
+}
+
+/// Asks for the memory at `place` to be brought into cache, where the processor can be asked.
+#[inline(always)]
+#[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
+pub fn prefetch<S: Simd>(simd: S, place: *const u8) {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(sse2) = simd.level().as_sse2() {
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        fearless_simd::kernel!(
+            #[inline(always)]
+            fn ask(sse2: Sse2, place: *const u8) {
+                _mm_prefetch::<_MM_HINT_T1>(place.cast());
+            }
+        );
+        ask(sse2, place);
+    }
 }
 
 fn available() -> impl Iterator<Item = (&'static str, Level)> {
