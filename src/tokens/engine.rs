@@ -8,6 +8,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::batch::{BATCH, Batch};
 use super::block::{below, write_places};
 use super::layout::NO_TOKEN;
+use super::level::prefetch;
 use super::long;
 use super::memo::{GROUP, Key, LongMemo, SHORT, ShortMemo};
 use super::merge::Queue;
@@ -128,7 +129,11 @@ impl Engine {
     #[inline(always)]
     fn resolve<S: Simd>(&mut self, simd: S, text: &[u8], offset: usize, misses: usize) -> u64 {
         let Self { batch, keys, pieces, .. } = self;
-        // The vocabulary is mostly out of cache. With no branch between them, its loads overlap.
+        // The vocabulary is mostly out of cache, so all of its slots are asked for at once.
+        for &piece in &self.misses[..misses] {
+            let key = u128::from_le_bytes(keys[usize::from(piece)]);
+            prefetch(simd, pieces.scale.vocabulary.piece_slot(key).as_ptr());
+        }
         for (whole, &piece) in self.wholes.iter_mut().zip(&self.misses[..misses]) {
             *whole = pieces.scale.vocabulary.piece(u128::from_le_bytes(keys[usize::from(piece)]));
         }

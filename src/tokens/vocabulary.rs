@@ -64,14 +64,20 @@ impl Vocabulary {
     #[inline(always)]
     pub fn pair(&self, left: u32, right: u32) -> u32 {
         let key = pair_key(left, right);
-        let slot = u64::from_le_bytes(self.pairs.get(pair_hash(key)));
+        let slot = u64::from_le_bytes(*self.pairs.get(pair_hash(key)));
         std::hint::select_unpredictable(slot >> ID_BITS == key, slot as u32 & NO_TOKEN, NO_TOKEN)
+    }
+
+    /// The only slot that can hold a piece.
+    #[inline(always)]
+    pub fn piece_slot(&self, key: u128) -> &[u8; 16] {
+        self.pieces.get(piece_hash(key))
     }
 
     /// The token of a whole piece, or `NO_TOKEN` if it takes merging to tell.
     #[inline(always)]
     pub fn piece(&self, key: u128) -> u32 {
-        let slot = u128::from_le_bytes(self.pieces.get(piece_hash(key)));
+        let slot = u128::from_le_bytes(*self.piece_slot(key));
         let found = slot & ((1 << PIECE_KEY_BITS) - 1) == key;
         std::hint::select_unpredictable(found, (slot >> PIECE_KEY_BITS) as u32 & NO_TOKEN, NO_TOKEN)
     }
@@ -100,11 +106,11 @@ impl<const N: usize> Perfect<N> {
 
     /// The only slot that can hold the key with this hash.
     #[inline(always)]
-    fn get(&self, hash: u64) -> [u8; N] {
+    fn get(&self, hash: u64) -> &[u8; N] {
         let head = u32::from_le_bytes(self.buckets[bucket(hash, self.bits)]);
         let (pilot, marks) = (head as u16, (head >> 16) as u16);
         // A key that is turned away reads the first slot, which at least is in cache.
         let possible = mark(hash) & !marks == 0;
-        self.slots[std::hint::select_unpredictable(possible, slot(hash, pilot, self.bits), 0)]
+        &self.slots[std::hint::select_unpredictable(possible, slot(hash, pilot, self.bits), 0)]
     }
 }
