@@ -8,8 +8,9 @@ use std::ops::Range;
 use fearless_simd::Simd;
 
 use super::layout::NO_TOKEN;
+use super::level::prefetch;
 use super::scale::Scale;
-use super::vocabulary::Vocabulary;
+use super::vocabulary::{PairSlot, Vocabulary};
 
 const QUEUE: usize = 32;
 const LANE_BITS: u32 = 6;
@@ -86,7 +87,7 @@ impl<const LANES: usize> Queue<LANES> {
         simd.vectorize(
             #[inline(always)]
             || {
-                self.merge(scale.vocabulary);
+                self.merge(simd, scale.vocabulary);
                 let mut total = 0;
                 for (job, &key) in self.jobs.iter().zip(&self.keys).take(self.len) {
                     let piece = &text[job.piece()];
@@ -101,9 +102,10 @@ impl<const LANES: usize> Queue<LANES> {
     }
 
     #[inline(always)]
-    fn merge(&mut self, vocabulary: &Vocabulary) {
+    fn merge<S: Simd>(&mut self, simd: S, vocabulary: &Vocabulary) {
         let mut active: [u8; QUEUE] = std::array::from_fn(|job| job as u8);
         let mut chosen = [0; QUEUE];
+        let mut offers = [[(0, vocabulary.locate_pair(0, 0)); 2]; QUEUE];
         let mut count = self.len;
         while count > 0 {
             let mut kept = 0;
@@ -114,8 +116,17 @@ impl<const LANES: usize> Queue<LANES> {
                 kept += usize::from(least < NO_MERGE);
             }
             count = kept;
-            for (&job, &merge) in active.iter().zip(&chosen).take(count) {
-                self.jobs[usize::from(job) % QUEUE].apply(vocabulary, merge);
+            for ((&job, &merge), offers) in active.iter().zip(&chosen).zip(&mut offers).take(count)
+            {
+                *offers = self.jobs[usize::from(job) % QUEUE].apply(vocabulary, merge);
+                prefetch(simd, offers[0].1.slot.as_ptr());
+                prefetch(simd, offers[1].1.slot.as_ptr());
+            }
+            for (&job, offers) in active.iter().zip(&offers).take(count) {
+                let merges = &mut self.jobs[usize::from(job) % QUEUE].merges;
+                for &(lane, pair) in offers {
+                    merges[lane % LANES] = pair.token() << LANE_BITS | lane as u32;
+                }
             }
         }
     }
@@ -148,8 +159,9 @@ impl<const LANES: usize> Job<LANES> {
         least
     }
 
+    /// Makes a merge, and returns the two pairs that are new, with their lanes.
     #[inline(always)]
-    fn apply(&mut self, vocabulary: &Vocabulary, merge: u32) {
+    fn apply<'a>(&mut self, vocabulary: &'a Vocabulary, merge: u32) -> [(usize, PairSlot<'a>); 2] {
         let (id, lane) = (merge >> LANE_BITS, merge as usize % LANES);
         let later = self.starts & !1 << lane;
         let absorbed = later.trailing_zeros() as usize % LANES;
@@ -159,8 +171,9 @@ impl<const LANES: usize> Job<LANES> {
         self.starts ^= 1 << absorbed;
         self.ids[lane] = id;
         self.merges[absorbed] = NO_MERGE;
-        self.merges[lane] = vocabulary.pair(id, self.ids[next]) << LANE_BITS | lane as u32;
-        self.merges[previous] =
-            vocabulary.pair(self.ids[previous], id) << LANE_BITS | previous as u32;
+        [
+            (lane, vocabulary.locate_pair(id, self.ids[next])),
+            (previous, vocabulary.locate_pair(self.ids[previous], id)),
+        ]
     }
 }

@@ -63,9 +63,14 @@ impl Vocabulary {
     /// The token that two tokens merge into, or `NO_TOKEN`.
     #[inline(always)]
     pub fn pair(&self, left: u32, right: u32) -> u32 {
+        self.locate_pair(left, right).token()
+    }
+
+    /// The first half of [`pair`](Self::pair), which leaves time to fetch the slot.
+    #[inline(always)]
+    pub fn locate_pair(&self, left: u32, right: u32) -> PairSlot<'_> {
         let key = pair_key(left, right);
-        let slot = u64::from_le_bytes(*self.pairs.get(pair_hash(key)));
-        std::hint::select_unpredictable(slot >> ID_BITS == key, slot as u32 & NO_TOKEN, NO_TOKEN)
+        PairSlot { key, slot: self.pairs.get(pair_hash(key)) }
     }
 
     /// The only slot that can hold a piece.
@@ -87,6 +92,23 @@ impl Vocabulary {
     pub fn may_span(&self, around: &[u8; 6]) -> bool {
         let is_set = |bit: usize| self.seams[bit / 8] >> (bit % 8) & 1 != 0;
         is_set(seam_bit(around)) | is_set(seam_bit(&[around[2], around[3]]))
+    }
+}
+
+/// A pair of tokens, and the only slot that can hold it.
+#[derive(Clone, Copy)]
+pub struct PairSlot<'a> {
+    key: u64,
+    pub slot: &'a [u8; 8],
+}
+
+impl PairSlot<'_> {
+    /// The token that the pair merges into, or `NO_TOKEN`.
+    #[inline(always)]
+    pub fn token(self) -> u32 {
+        let slot = u64::from_le_bytes(*self.slot);
+        let found = slot >> ID_BITS == self.key;
+        std::hint::select_unpredictable(found, slot as u32 & NO_TOKEN, NO_TOKEN)
     }
 }
 
