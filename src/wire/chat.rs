@@ -1,0 +1,169 @@
+//! OpenAI Chat Completions.
+
+use super::anthropic::{definition, object_arguments};
+use super::{ReadError, content, each, media_at, media_url, role, text_block, whole};
+use crate::conversation::{
+    Call, Content, Conversation, Media, Message, Options, Part, Role, Tool, ToolChoice, ToolResult,
+    host_note, joined,
+};
+use crate::json::{Object, Value, array, quote};
+
+pub(super) fn request<'a>(root: Value<'_, 'a>) -> Result<Conversation<'a>, ReadError> {
+    let schema = root.get("response_format").get("json_schema").get("schema");
+    let tool = |tool: Value<'_, 'a>| {
+        Ok(Tool {
+            raw: tool.raw(),
+            ..definition(tool.any(&["function", "custom"]).or(tool), "parameters")
+        })
+    };
+    Ok(Conversation {
+        tools: each("tools", root.any(&["tools", "functions"]), tool)?,
+        options: Options {
+            max_output: root.any(&["max_completion_tokens", "max_tokens"]).count(),
+            tool_choice: tool_choice(root.get("tool_choice")),
+            output_schema: schema.exists().then(|| schema.compact()),
+            ..Options::default()
+        },
+        ..Conversation::default()
+    })
+}
+
+pub(super) fn tool_choice<'a>(choice: Value<'_, 'a>) -> ToolChoice<'a> {
+    match &*choice.text() {
+        "none" => ToolChoice::None,
+        "required" => ToolChoice::Any,
+        _ => choice
+            .get("function")
+            .or(choice)
+            .get("name")
+            .str()
+            .map_or(ToolChoice::Auto, ToolChoice::Named),
+    }
+}
+
+pub(crate) fn message<'a>(message: Value<'_, 'a>) -> Result<Message<'a>, ReadError> {
+    let (role, raw) = (role(message)?, message.raw());
+    let mut parts = content("content", message.get("content"), block)?;
+    if matches!(&*message.get("role").text(), "tool" | "function") {
+        let (id, name) = (message.get("tool_call_id").text(), message.get("name").text());
+        let result = ToolResult { id, name, parts, ..ToolResult::default() };
+        return Ok(Message { role, parts: vec![whole(message, Content::Result(result))?], raw });
+    }
+    if let Some(text) = message.get("reasoning_content").str() {
+        parts.insert(0, Part::new(Content::Thinking { text, opaque: "".into() }));
+    }
+    parts.extend(each("tool_calls", message.get("tool_calls"), call)?);
+    if message.get("function_call").exists() {
+        parts.push(call(message.get("function_call"))?);
+    }
+    Ok(Message { role, parts, raw })
+}
+
+fn call<'a>(call: Value<'_, 'a>) -> Result<Part<'a>, ReadError> {
+    let function = call.any(&["function", "custom"]).or(call);
+    let arguments = function.any(&["arguments", "input"]);
+    let name = function
+        .get("name")
+        .str()
+        .ok_or_else(|| ReadError::shape("function.name", "expected a string"))?;
+    let arguments = arguments.str().unwrap_or_else(|| arguments.compact().into());
+    whole(
+        call,
+        Content::Call(Call { id: call.get("id").text(), name, arguments, ..Call::default() }),
+    )
+}
+
+fn block<'a>(block: Value<'_, 'a>) -> Result<Part<'a>, ReadError> {
+    let kind = block.get("type").text();
+    let inner = block.get(&kind);
+    let content = match &*kind {
+        "text" | "refusal" => return text_block(block, &kind),
+        "image_url" => media_at(inner.get("url").or(inner), "image/png", inner.get("detail")),
+        "file" => {
+            media_at(inner.any(&["file_data", "file_id"]), "application/pdf", inner.get("detail"))
+        }
+        "input_audio" => Content::Media(Media {
+            mime: format!("audio/{}", inner.get("format").text()).into(),
+            data: inner.get("data").text(),
+            ..Media::default()
+        }),
+        _ => Content::Other { kind, link: None },
+    };
+    whole(block, content)
+}
+
+pub(super) fn write(message: &Message<'_>) -> Vec<String> {
+    let mut out = Vec::new();
+    let (mut blocks, mut calls) = (Vec::new(), Vec::new());
+    for part in &message.parts {
+        match &part.content {
+            Content::Result(_) if !part.raw.is_empty() => out.push(part.raw.into()),
+            Content::Result(result) => {
+                let tool = Object::new().str("role", "tool").str("tool_call_id", &result.id);
+                out.push(tool.str("content", &joined(&result.parts)).end());
+                // A tool message holds text only, so its media follow in a user message.
+                for media in
+                    result.parts.iter().filter(|part| matches!(part.content, Content::Media(_)))
+                {
+                    blocks.extend([
+                        Part::text(host_note(&format!("From the result of {}:", result.id))),
+                        media.clone(),
+                    ]);
+                }
+            }
+            Content::Call(_) if !part.raw.is_empty() => calls.push(part.raw.into()),
+            Content::Call(call) => {
+                let function =
+                    Object::new().str("name", &call.name).str("arguments", &object_arguments(call));
+                calls.push(
+                    Object::new()
+                        .str("id", &call.id)
+                        .str("type", "function")
+                        .raw("function", function.end())
+                        .end(),
+                );
+            }
+            Content::Thinking { .. } => {}
+            _ => blocks.push(part.clone()),
+        }
+    }
+    let plain = blocks.iter().all(|part| part.as_text().is_some());
+    let (role, content) = match message.role {
+        _ if blocks.is_empty() && calls.is_empty() => return out,
+        Role::Assistant if blocks.is_empty() => ("assistant", "null".into()),
+        Role::Assistant => ("assistant", quote(&joined(&blocks))),
+        Role::System => ("system", quote(&joined(&blocks))),
+        Role::User if plain && blocks.len() == 1 => ("user", quote(&joined(&blocks))),
+        Role::User => ("user", array(blocks.iter().filter_map(write_block))),
+    };
+    let calls = (!calls.is_empty()).then(|| array(calls));
+    out.push(
+        Object::new().str("role", role).raw("content", content).maybe("tool_calls", calls).end(),
+    );
+    out
+}
+
+pub(super) fn write_block(part: &Part<'_>) -> Option<String> {
+    let (kind, inner) = match &part.content {
+        _ if !part.raw.is_empty() => return Some(part.raw.into()),
+        Content::Text(text) => ("text", quote(text)),
+        Content::Media(media) if media.is_image() => {
+            ("image_url", Object::new().str("url", &media_url(media)).end())
+        }
+        Content::Media(media) => match media.mime.strip_prefix("audio/") {
+            Some(format) => {
+                let format = if format == "mpeg" { "mp3" } else { format };
+                ("input_audio", Object::new().str("data", &media.data).str("format", format).end())
+            }
+            None => (
+                "file",
+                Object::new()
+                    .str("filename", "document.pdf")
+                    .str("file_data", &media_url(media))
+                    .end(),
+            ),
+        },
+        _ => return None,
+    };
+    Some(Object::typed(kind).raw(kind, inner).end())
+}

@@ -1,0 +1,264 @@
+//! Mends a history that its provider would refuse, and says what it did.
+//!
+//! Only the messages at fault are rewritten; the others keep their JSON.
+
+use foldhash::HashSet;
+
+use super::check::{is_plain_id, system_is_placed, turn_without_thinking};
+use super::{Format, Request, gemini, responses};
+use crate::conversation::{
+    Call, Calls, Content, Conversation, Message, Part, Role, Tally, Thinking, ToolResult,
+    host_note, joined,
+};
+
+/// OpenAI refuses longer call ids.
+const MAX_ID: usize = 40;
+
+impl Request<'_> {
+    /// The request with its history mended, and what was changed.
+    pub fn repaired(&self) -> (String, Vec<String>) {
+        let (mut conversation, mut tally) = (self.conversation.clone(), Tally::default());
+        let system: Vec<_> = conversation.messages.drain(..self.loose_system()).collect();
+        repair(&mut conversation, self.format, &mut tally);
+        let messages = system
+            .iter()
+            .chain(&conversation.messages)
+            .flat_map(|message| self.format.write(message));
+        (self.with_messages(messages), tally.notes())
+    }
+}
+
+pub(super) fn repair(conversation: &mut Conversation<'_>, format: Format, tally: &mut Tally) {
+    let messages = &mut conversation.messages;
+    drop_empty(messages, format, tally);
+    *messages = pair(std::mem::take(messages), format, tally);
+    if matches!(format, Format::OpenAiChat | Format::OpenAiResponses) || messages.is_empty() {
+        return;
+    }
+    for at in (0..messages.len()).rev() {
+        if messages[at].role == Role::System && !system_is_placed(messages, at) {
+            messages[at] = as_instructions(&messages[at]);
+            tally.add("system messages moved into the user's turn");
+        }
+    }
+    if messages[0].role != Role::User && !messages[0].has_compaction() {
+        messages.insert(0, Message::text(Role::User, host_note("The history starts here.")));
+        tally.add("user turns added because the history started with the assistant");
+    }
+    let unthinking = conversation.options.thinking == Thinking::Required
+        && turn_without_thinking(messages).is_some();
+    if unthinking || messages.last().is_some_and(|last| last.role == Role::Assistant) {
+        let at = messages
+            .iter()
+            .rposition(|message| message.role != Role::System)
+            .map_or(0, |last| last + 1);
+        messages.insert(at, Message::text(Role::User, host_note("Continue.")));
+        tally.add("user turns added so that the model can reply");
+    }
+}
+
+/// A system message for a place where the provider takes none.
+pub(super) fn as_instructions(message: &Message<'_>) -> Message<'static> {
+    Message::text(
+        Role::User,
+        format!("<system-instructions>\n{}\n</system-instructions>", joined(&message.parts)),
+    )
+}
+
+fn drop_empty(messages: &mut Vec<Message<'_>>, format: Format, tally: &mut Tally) {
+    let strict = matches!(format, Format::Anthropic | Format::Gemini);
+    let is_void = |part: &Part| match &part.content {
+        Content::Text(text) => text.trim().is_empty(),
+        Content::Thinking { opaque, .. } => format == Format::Anthropic && opaque.is_empty(),
+        _ => false,
+    };
+    messages.retain_mut(|message| {
+        let sets_effort = message.role == Role::System && message.raw.contains("\"output_config\"");
+        if sets_effort || (!strict && !message.raw.is_empty()) {
+            return true;
+        }
+        for part in &mut message.parts {
+            if let (Content::Result(result), "") = (&mut part.content, part.raw) {
+                result.parts.retain(|part| format != Format::Anthropic || !is_void(part));
+            }
+        }
+        if message.parts.iter().any(is_void) {
+            message.parts.retain(|part| !is_void(part));
+            message.raw = "";
+            tally.add("messages that lost blank text or unsigned thinking");
+        } else if message.parts.is_empty() {
+            tally.add("empty messages dropped");
+        }
+        !message.parts.is_empty()
+    });
+}
+
+/// Puts the results of each reply's calls directly after it.
+fn pair<'a>(mut messages: Vec<Message<'a>>, format: Format, tally: &mut Tally) -> Vec<Message<'a>> {
+    let calls = Calls::of(&messages);
+    let mut ids = Ids { format, used: HashSet::default() };
+    let mut out: Vec<Message<'a>> = Vec::with_capacity(messages.len());
+    let mut at = 0;
+    while at < messages.len() {
+        let end = at
+            + messages[at..].iter().take_while(|message| message.role == Role::Assistant).count();
+        if end == at {
+            out.extend(without_results(
+                &messages[at],
+                |index| calls.call_place((at, index)).is_some(),
+                tally,
+            ));
+            at += 1;
+            continue;
+        }
+        let (mut results, mut in_place) = (Vec::new(), true);
+        for from in at..end {
+            for index in 0..messages[from].parts.len() {
+                let place = calls.result_place((from, index));
+                let found = place.map(|(message, part)| messages[message].parts[part].clone());
+                let Some(result) =
+                    answer(&mut messages[from], index, found, results.is_empty(), &mut ids, tally)
+                else {
+                    continue;
+                };
+                in_place &=
+                    !result.raw.is_empty() && place.is_some_and(|(message, _)| message == end);
+                results.push(result);
+            }
+        }
+        push_reply(&messages[at..end], !results.is_empty(), format, &mut out, tally);
+        at = end;
+        let is_result = |part: &&Part| matches!(part.content, Content::Result(_));
+        let leads = |next: &Message| {
+            next.parts.iter().take_while(is_result).count() == results.len()
+                && next.parts.iter().filter(is_result).count() == results.len()
+        };
+        if !results.is_empty() && in_place && messages.get(end).is_some_and(leads) {
+            out.push(messages[end].clone());
+            at += 1;
+        } else if !results.is_empty() {
+            out.push(Message::new(Role::User, results));
+        }
+    }
+    out
+}
+
+/// The result for part `index` of `reply`, if that is a call. Mends the call's id and signature.
+fn answer<'a>(
+    reply: &mut Message<'a>,
+    index: usize,
+    found: Option<Part<'a>>,
+    first: bool,
+    ids: &mut Ids,
+    tally: &mut Tally,
+) -> Option<Part<'a>> {
+    let part = &mut reply.parts[index];
+    let Content::Call(call) = &mut part.content else { return None };
+    let mut result = found.unwrap_or_else(|| {
+        tally.add("tool calls without a result, answered as interrupted");
+        Part::new(Content::Result(ToolResult {
+            parts: vec![Part::text(
+                "No result was recorded: the call was interrupted or is still running.",
+            )],
+            is_error: true,
+            is_custom: responses::is_custom_call(part.raw),
+            ..ToolResult::default()
+        }))
+    });
+    let renamed = ids.make_usable(call, part.raw, tally);
+    if let Content::Result(answer) = &mut result.content
+        && (renamed || result.raw.is_empty())
+    {
+        (answer.id, answer.name, result.raw) = (call.id.clone(), call.name.clone(), "");
+    }
+    let unsigned = ids.format == Format::Gemini && first && call.signature.is_empty();
+    if unsigned {
+        call.signature = gemini::NO_SIGNATURE.into();
+    }
+    if renamed || unsigned {
+        (part.raw, reply.raw) = ("", "");
+    }
+    Some(result)
+}
+
+/// Adds a run of assistant messages: as they are for Responses, elsewhere as one if they make calls.
+fn push_reply<'a>(
+    mut run: &[Message<'a>],
+    calls: bool,
+    format: Format,
+    out: &mut Vec<Message<'a>>,
+    tally: &mut Tally,
+) {
+    if format == Format::OpenAiResponses {
+        while let [rest @ .., last] = run
+            && last.has_thinking()
+        {
+            tally.add("reasoning items dropped because nothing followed them");
+            run = rest;
+        }
+    }
+    if format != Format::OpenAiResponses && run.len() > 1 && calls {
+        out.push(Message::new(
+            Role::Assistant,
+            run.iter().flat_map(|message| message.parts.clone()).collect(),
+        ));
+    } else {
+        out.extend_from_slice(run);
+    }
+}
+
+/// What is left of a message once its results have moved to their calls. An orphan becomes text.
+fn without_results<'a>(
+    message: &Message<'a>,
+    moved: impl Fn(usize) -> bool,
+    tally: &mut Tally,
+) -> Option<Message<'a>> {
+    if !message.has_result() {
+        return Some(message.clone());
+    }
+    let mut parts = Vec::new();
+    for (index, part) in message.parts.iter().enumerate() {
+        match &part.content {
+            Content::Result(_) if moved(index) => {}
+            Content::Result(result) => {
+                tally.add("tool results without a call, kept as notes");
+                parts.push(Part::text(host_note(&format!(
+                    "A tool result whose call is missing:\n{}",
+                    joined(&result.parts)
+                ))));
+                parts.extend(
+                    result
+                        .parts
+                        .iter()
+                        .filter(|part| matches!(part.content, Content::Media(_)))
+                        .cloned(),
+                );
+            }
+            _ => parts.push(part.clone()),
+        }
+    }
+    (!parts.is_empty()).then(|| Message::new(message.role, parts))
+}
+
+struct Ids {
+    format: Format,
+    used: HashSet<String>,
+}
+
+impl Ids {
+    /// Gives `call` a new id if the provider would refuse its own, and says whether it did.
+    fn make_usable(&mut self, call: &mut Call<'_>, raw: &str, tally: &mut Tally) -> bool {
+        let fresh = self.used.insert(call.id.to_string());
+        let usable = match self.format {
+            Format::Anthropic => fresh && is_plain_id(&call.id),
+            Format::Gemini => true,
+            _ => !raw.is_empty() || (fresh && (1..=MAX_ID).contains(&call.id.len())),
+        };
+        if !usable {
+            let mut names = (self.used.len()..).map(|number| format!("call_{number}"));
+            call.id = names.find(|name| self.used.insert(name.clone())).unwrap_or_default().into();
+            tally.add("tool call ids replaced because they were missing, repeated or malformed");
+        }
+        !usable
+    }
+}
