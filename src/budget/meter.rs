@@ -1,0 +1,218 @@
+//! Prices the parts of a request for one model.
+
+use std::iter::Sum;
+use std::ops::Add;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use foldhash::HashMap;
+
+use super::framing::Framing;
+use super::{Model, media};
+use crate::conversation::{
+    Content, Conversation, Family, Hash, Hasher, Lineage, Message, Part, Tool,
+};
+use crate::tokens::Counter;
+use crate::wire::Format;
+
+/// The margin for a model whose tokenizer is not known to be the one that counts it.
+const UNKNOWN_TOKENIZER: f64 = 0.15;
+
+/// A number of tokens.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Cost {
+    /// The best estimate.
+    pub tokens: usize,
+    /// The estimate with its margin. Budgets are held against this.
+    pub bound: usize,
+}
+
+impl Cost {
+    pub fn with_margin(tokens: usize, margin: f64) -> Self {
+        Self { tokens, bound: tokens + (tokens as f64 * margin).ceil() as usize }
+    }
+}
+
+impl Add for Cost {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self { tokens: self.tokens + other.tokens, bound: self.bound + other.bound }
+    }
+}
+
+impl Sum for Cost {
+    fn sum<I: Iterator<Item = Self>>(costs: I) -> Self {
+        costs.fold(Self::default(), Add::add)
+    }
+}
+
+/// Costs by the hash of their content, since hashing a message is far cheaper than counting it.
+/// When the young half is full it replaces the old one, which bounds the memory.
+#[derive(Default)]
+pub(crate) struct Memo(Mutex<[HashMap<Hash, Cost>; 2]>);
+
+impl Memo {
+    const HALF: usize = 200_000;
+
+    fn cost(&self, key: Hash, count: impl FnOnce() -> Cost) -> Cost {
+        let lock = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let old = match &*lock() {
+            [young, _] if young.contains_key(&key) => return young[&key],
+            [_, old] => old.get(&key).copied(),
+        };
+        let cost = old.unwrap_or_else(count);
+        let [young, old] = &mut *lock();
+        if young.len() >= Self::HALF {
+            *old = std::mem::take(young);
+        }
+        young.insert(key, cost);
+        cost
+    }
+}
+
+/// Counts for one model and format.
+#[derive(Clone)]
+pub(crate) struct Meter {
+    pub counter: Arc<dyn Counter>,
+    pub model: Model,
+    /// The share added to counts of text.
+    pub margin: f64,
+    /// Stands for everything that the counts depend on.
+    pub identity: Hasher,
+    framing: Framing,
+    memo: Arc<Memo>,
+}
+
+impl Meter {
+    /// Without a name, the model is taken to be the newest from the format's own provider.
+    pub fn new(
+        name: Option<&str>,
+        format: Format,
+        counter: Option<Arc<dyn Counter>>,
+        memo: Arc<Memo>,
+    ) -> Self {
+        let model = Model::guess(name.unwrap_or(match format {
+            Format::Anthropic => "claude",
+            Format::Gemini => "gemini",
+            Format::OpenAiChat | Format::OpenAiResponses => "gpt",
+        }));
+        let lineage = model.lineage();
+        let unsure = counter.is_none()
+            && (lineage.family == Family::Unknown || lineage.since(Family::OpenAi, 6, 0));
+        let counter = counter.unwrap_or_else(|| Arc::new(model.tokenizer()));
+        let margin = if unsure { UNKNOWN_TOKENIZER } else { counter.margin() };
+        let identity =
+            Hasher::default().text(counter.name()).text(model.name()).text(format.name());
+        Self { counter, margin, identity, framing: Framing::of(lineage, format), model, memo }
+    }
+
+    pub fn lineage(&self) -> Lineage {
+        self.model.lineage()
+    }
+
+    /// The cost of `tokens` counted tokens.
+    pub fn counted(&self, tokens: usize) -> Cost {
+        Cost::with_margin(tokens, self.margin)
+    }
+
+    pub fn text(&self, text: &str) -> Cost {
+        self.counted(self.counter.count(text))
+    }
+
+    /// The most counted tokens whose cost is within `bound`.
+    pub fn within(&self, bound: usize) -> usize {
+        let tokens = (bound as f64 / (1.0 + self.margin)) as usize;
+        tokens - usize::from(self.counted(tokens).bound > bound)
+    }
+
+    /// What a message costs apart from its parts.
+    pub fn frame(&self) -> Cost {
+        self.counted(self.framing.message)
+    }
+
+    pub fn part(&self, part: &Part<'_>) -> Cost {
+        match &part.content {
+            Content::Text(text) => self.text(text),
+            Content::Thinking { text, opaque } | Content::Compaction { text, opaque } => {
+                let (shown, hidden) = (self.text(text), self.framing.opaque(opaque));
+                if hidden.bound > shown.bound { hidden } else { shown }
+            }
+            Content::Call(call) => {
+                self.counted(self.framing.call(call, &*self.counter))
+                    + self.framing.opaque(&call.signature)
+            }
+            Content::Result(result) => {
+                self.counted(self.framing.result)
+                    + result.parts.iter().map(|part| self.part(part)).sum()
+            }
+            Content::Media(media) => media::cost(media, self.lineage(), &*self.counter),
+            Content::Tools(tools) => tools.iter().map(|tool| self.tool(tool)).sum(),
+            Content::ToolReference(name) => self.text(name),
+            Content::Other { .. } => self.framing.other(part.raw, &*self.counter),
+        }
+    }
+
+    pub fn tool(&self, tool: &Tool<'_>) -> Cost {
+        let schema = tool.schema.as_deref().unwrap_or(tool.raw);
+        let key = self.identity.number(1).text(&tool.name).text(&tool.description).text(schema);
+        self.memo.cost(key.0, || self.framing.tool(tool, &*self.counter))
+    }
+
+    /// The deferred definitions that `message` loads.
+    pub fn loaded<'t, 'a>(
+        message: &'t Message<'_>,
+        tools: &'t [Tool<'a>],
+    ) -> impl Iterator<Item = &'t Tool<'a>> {
+        message.leaves().filter_map(|part| match &part.content {
+            Content::ToolReference(name) => {
+                tools.iter().find(|tool| tool.deferred && tool.name == *name)
+            }
+            _ => None,
+        })
+    }
+
+    /// What the request costs apart from its system prompt, tools and messages.
+    pub fn envelope(&self, conversation: &Conversation<'_>) -> Cost {
+        self.framing.envelope(conversation, &*self.counter)
+    }
+
+    /// What the provider adds to a request that has tools.
+    pub fn tool_preamble(&self, conversation: &Conversation<'_>) -> Cost {
+        self.framing.tool_preamble(conversation)
+    }
+
+    /// What the request costs apart from its messages.
+    pub fn fixed(&self, conversation: &Conversation<'_>) -> Cost {
+        let system = conversation
+            .system
+            .iter()
+            .map(|part| self.memo.cost(self.identity.number(2).part(part).0, || self.part(part)));
+        let tools =
+            conversation.tools.iter().filter(|tool| !tool.deferred).map(|tool| self.tool(tool));
+        system.chain(tools).sum::<Cost>()
+            + self.envelope(conversation)
+            + self.tool_preamble(conversation)
+    }
+
+    /// The hash and the cost of each message.
+    pub fn messages(&self, conversation: &Conversation<'_>) -> Vec<(Hash, Cost)> {
+        let ignored = conversation.ignored();
+        let weigh = |(at, message): (usize, &Message<'_>)| {
+            let hash = Hasher::message(message);
+            if at < ignored {
+                return (hash, Cost::default());
+            }
+            let count = || self.frame() + message.parts.iter().map(|part| self.part(part)).sum();
+            let loaded =
+                Self::loaded(message, &conversation.tools).map(|tool| self.tool(tool)).sum();
+            (hash, self.memo.cost(self.identity.hash(hash).0, count) + loaded)
+        };
+        conversation.messages.iter().enumerate().map(weigh).collect()
+    }
+
+    #[allow(dead_code)]
+    pub fn total(&self, conversation: &Conversation<'_>) -> Cost {
+        self.fixed(conversation)
+            + self.messages(conversation).into_iter().map(|(_, cost)| cost).sum()
+    }
+}
