@@ -1,9 +1,24 @@
 //! Context-window management and compaction for agent hosts.
 
+pub mod archive;
+pub mod budget;
 #[cfg(feature = "cli")]
 pub mod cli;
+mod compact;
+mod conversation;
+mod json;
 #[cfg(feature = "map")]
 pub mod map;
+mod recall;
 pub mod search;
 pub mod slice;
 pub mod tokens;
+pub mod transcript;
+mod window;
+mod wire;
+
+pub use conversation::{Handle, HandleError};
+pub use json::SyntaxError;
+pub use recall::Recall;
+pub use window::{Attachment, Error, Fitted, FoldInfo, Report, Settings, Spend, Totals, Window};
+pub use wire::{Converted, Format, FormatError, ReadError, Usage, Violation, check, convert};

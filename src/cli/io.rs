@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::io::{ErrorKind, Read, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::Failure;
 
@@ -61,4 +61,47 @@ pub fn print(text: &str) -> Result<(), Failure> {
 /// Writes one line of report to standard error.
 pub fn note(line: impl std::fmt::Display) {
     let _ = writeln!(std::io::stderr(), "{line}");
+}
+
+/// A number with commas between its thousands.
+pub fn grouped(number: usize) -> String {
+    match number / 1000 {
+        0 => number.to_string(),
+        thousands => format!("{},{:03}", grouped(thousands), number % 1000),
+    }
+}
+
+/// Writes a value to standard output as indented JSON.
+pub fn print_json(value: &impl serde::Serialize) -> Result<(), Failure> {
+    print(&(serde_json::to_string_pretty(value).map_err(Failure::input)? + "\n"))
+}
+
+/// The files that `paths` name, with each folder's sessions in its place, and for each whether it
+/// was named itself.
+pub fn sessions(paths: &[PathBuf]) -> Result<Vec<(PathBuf, bool)>, Failure> {
+    let mut files = Vec::new();
+    for path in paths {
+        if !path.is_dir() {
+            files.push((path.clone(), true));
+            continue;
+        }
+        let before = files.len();
+        for entry in ignore::WalkBuilder::new(path)
+            .standard_filters(false)
+            .sort_by_file_name(Ord::cmp)
+            .build()
+        {
+            let file = entry.map_err(Failure::input)?.into_path();
+            let ending = file.extension().unwrap_or_default().to_ascii_lowercase();
+            if ["json", "jsonl", "traj"].iter().any(|known| ending == *known) && file.is_file() {
+                files.push((file, false));
+            }
+        }
+        if files.len() == before {
+            return Err(
+                Failure::input("the folder holds no .json, .jsonl or .traj file").in_file(path)
+            );
+        }
+    }
+    Ok(files)
 }

@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
+use super::counter::CounterArgs;
 use super::slice::{safe_budget, too_small};
 use super::{Failure, io};
 use crate::map::Mapper;
-use crate::tokens::Tokenizer;
 
 /// Print a ranked outline of a directory tree, within a token budget
 #[derive(clap::Args)]
@@ -19,12 +19,15 @@ pub struct Args {
     /// Names, words or a plain sentence; what matches ranks first
     #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
     query: Vec<String>,
+    #[command(flatten)]
+    counter: CounterArgs,
 }
 
 pub fn run(args: Args) -> Result<(), Failure> {
-    let counter = Tokenizer::O200k;
-    let mapper = args.query.iter().fold(Mapper::new(&counter), |mapper, words| mapper.query(words));
-    let map = mapper.map(&args.dir, safe_budget(args.budget, &counter)).map_err(Failure::input)?;
+    let counter = args.counter.counter()?;
+    let mapper =
+        args.query.iter().fold(Mapper::new(&*counter), |mapper, words| mapper.query(words));
+    let map = mapper.map(&args.dir, safe_budget(args.budget, &*counter)).map_err(Failure::input)?;
     for message in &map.unreadable {
         io::note(format!("ctxfold: skipped {message}"));
     }

@@ -1,10 +1,17 @@
 //! The `ctxfold` command: arguments and printing.
 
+mod check;
 mod count;
+mod counter;
 mod failure;
+mod fit;
+mod inspect;
 mod io;
 mod map;
+mod recall;
 mod slice;
+mod table;
+mod window;
 
 use std::ffi::OsString;
 
@@ -22,6 +29,10 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Fit(fit::Args),
+    Inspect(inspect::Args),
+    Check(check::Args),
+    Recall(recall::Args),
     Count(count::Args),
     Slice(slice::Args),
     Map(map::Args),
@@ -37,6 +48,10 @@ pub fn run(args: impl IntoIterator<Item = OsString>) -> u8 {
         }
     };
     let outcome = match cli.command {
+        Command::Fit(args) => fit::run(args),
+        Command::Inspect(args) => inspect::run(args),
+        Command::Check(args) => check::run(args),
+        Command::Recall(args) => recall::run(args),
         Command::Count(args) => count::run(args),
         Command::Slice(args) => slice::run(args),
         Command::Map(args) => map::run(args),

@@ -3,9 +3,10 @@
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
+use super::counter::CounterArgs;
 use super::{Failure, io};
 use crate::slice::Slicer;
-use crate::tokens::{Counter, Tokenizer};
+use crate::tokens::Counter;
 
 /// Print the part of a file that matters, within a token budget
 #[derive(clap::Args)]
@@ -30,13 +31,15 @@ pub struct Args {
     /// Treat the input as a file of this name, to tell its language
     #[arg(long)]
     name: Option<String>,
+    #[command(flatten)]
+    counter: CounterArgs,
 }
 
 pub fn run(args: Args) -> Result<(), Failure> {
-    let counter = Tokenizer::O200k;
+    let counter = args.counter.counter()?;
     let name = args.name.or_else(|| Some(args.file.file_name()?.to_string_lossy().into_owned()));
     let mut slicer =
-        Slicer::new(&counter).name(&name.filter(|name| name != "-").unwrap_or_default());
+        Slicer::new(&*counter).name(&name.filter(|name| name != "-").unwrap_or_default());
     slicer = args.query.iter().fold(slicer, |slicer, words| slicer.query(words));
     slicer = args.lines.into_iter().fold(slicer, Slicer::lines);
     slicer = args
@@ -51,7 +54,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
         .map_err(Failure::input)?;
 
     let bytes = io::read(&args.file)?;
-    let slice = slicer.slice(&io::text(&bytes, &args.file)?, safe_budget(args.budget, &counter));
+    let slice = slicer.slice(&io::text(&bytes, &args.file)?, safe_budget(args.budget, &*counter));
     if slice.text.is_empty() && !slice.whole {
         return Err(too_small(args.budget));
     }

@@ -1,0 +1,44 @@
+//! `ctxfold check`.
+
+use std::path::PathBuf;
+
+use super::window::ViewArgs;
+use super::{Failure, io};
+
+/// List the provider rules that a request breaks
+#[derive(clap::Args)]
+pub struct Args {
+    /// A provider request, a list of messages or a recorded session; - is standard input
+    input: PathBuf,
+    /// Apply this model's rules [default: the input's own]
+    #[arg(long, value_name = "M")]
+    model: Option<String>,
+    #[command(flatten)]
+    view: ViewArgs,
+}
+
+pub fn run(args: Args) -> Result<(), Failure> {
+    args.view.read(&args.input, |input| {
+        let request = input.request(None, args.model.as_deref()).map_err(Failure::input)?;
+        input
+            .notes()
+            .iter()
+            .chain(&request.notes)
+            .for_each(|note| io::note(format_args!("note: {note}")));
+        let violations = crate::check(&request.body, Some(request.format), args.model.as_deref())
+            .map_err(Failure::input)?;
+        io::print(
+            &violations.iter().map(|violation| format!("{violation}\n")).collect::<String>(),
+        )?;
+        if !violations.is_empty() {
+            return Err(Failure::refused(format!("not a valid {} request", request.format)));
+        }
+        if let Some(field) = input.conversation().options.server_held {
+            io::note(format_args!(
+                "note: `{field}` points at history that the server holds, which was not checked"
+            ));
+        }
+        io::note(format_args!("a valid {} request", request.format));
+        Ok(())
+    })
+}

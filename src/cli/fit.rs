@@ -1,0 +1,63 @@
+//! `ctxfold fit`.
+
+use std::path::PathBuf;
+
+use super::window::{ViewArgs, WindowArgs};
+use super::{Failure, io};
+use crate::{Fitted, Format};
+
+/// Fit a request or a recorded session into a token budget
+#[derive(clap::Args)]
+pub struct Args {
+    /// A provider request, a list of messages or a recorded session; - is standard input
+    input: PathBuf,
+    /// Write the request as anthropic, openai-chat, openai-responses or gemini
+    #[arg(long, value_name = "FORMAT")]
+    to: Option<Format>,
+    #[command(flatten)]
+    window: WindowArgs,
+    #[command(flatten)]
+    view: ViewArgs,
+}
+
+pub fn run(args: Args) -> Result<(), Failure> {
+    let window = args.window.window()?;
+    let fitted = args.view.read(&args.input, |input| {
+        let request =
+            input.request(args.to, args.window.counter.model.as_deref()).map_err(Failure::input)?;
+        input
+            .notes()
+            .iter()
+            .chain(&request.notes)
+            .for_each(|note| io::note(format_args!("note: {note}")));
+        drop(input);
+        Ok(window.format(request.format).fit(&request.body)?)
+    })?;
+    report(&fitted);
+    io::print(fitted.body())?;
+    // A request that was not changed comes back byte for byte.
+    io::print(if fitted.fold().is_some() { "\n" } else { "" })
+}
+
+fn report(fitted: &Fitted) {
+    fitted.notes().iter().for_each(|note| io::note(format_args!("note: {note}")));
+    fitted.headers().iter().for_each(|(name, value)| {
+        io::note(format_args!("send this header with it: {name}: {value}"))
+    });
+    let (tokens, budget, ledger) =
+        (io::grouped(fitted.tokens()), io::grouped(fitted.budget()), fitted.ledger());
+    let counted =
+        format!("{}{}", ledger.counter, if ledger.estimated { ", estimated" } else { "" });
+    match fitted.fold() {
+        None => io::note(format_args!(
+            "{tokens} tokens ({counted}) fit the budget of {budget} without a fold"
+        )),
+        Some(fold) => io::note(format_args!(
+            "{} → {tokens} tokens ({counted}) for a budget of {budget}; messages folded: {}, texts cut: {}, handle {}",
+            io::grouped(fitted.original_tokens()),
+            fold.replaced,
+            fold.cut,
+            fold.handle
+        )),
+    }
+}

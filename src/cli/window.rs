@@ -1,0 +1,120 @@
+//! The arguments that build a window, and the ones that read an input.
+
+use std::path::{Path, PathBuf};
+
+use super::counter::CounterArgs;
+use super::{Failure, io};
+use crate::budget::{Limit, Segment};
+use crate::transcript::{Input, View};
+use crate::{Attachment, Error, Settings, Window};
+
+#[derive(clap::Args)]
+pub struct WindowArgs {
+    /// The most input tokens, such as 32k [default: what the model allows]
+    #[arg(long, value_name = "N", value_parser = io::size)]
+    pub budget: Option<usize>,
+    #[command(flatten)]
+    pub counter: CounterArgs,
+    /// Tokens to set aside for the reply [default: the request's own limit]
+    #[arg(long, value_name = "N", value_parser = io::size)]
+    reserve_output: Option<usize>,
+    /// Keep every message that contains this text
+    #[arg(long, value_name = "TEXT")]
+    pin: Vec<String>,
+    /// Add a file to the request; of several, the earlier keep more of their text
+    #[arg(long, value_name = "FILE")]
+    attach: Vec<PathBuf>,
+    /// Bound what a fold spends on a segment, such as file_reads:cap=4k,floor=1k,priority=1
+    #[arg(long, value_name = "SEGMENT:BOUNDS", value_parser = limit)]
+    limit: Vec<(Segment, Limit)>,
+}
+
+impl WindowArgs {
+    pub fn window(&self) -> Result<Window, Failure> {
+        let attachment = |(path, rank): (&PathBuf, i32)| {
+            let text = io::text(&io::read(path)?, path)?.replace("\r\n", "\n");
+            Ok(Attachment { name: path.display().to_string(), text, priority: -rank })
+        };
+        let settings = Settings {
+            budget: self.budget,
+            reserved_output: self.reserve_output,
+            limits: self.limit.iter().copied().collect(),
+            pins: self.pin.clone(),
+            attachments: self
+                .attach
+                .iter()
+                .zip(0..)
+                .map(attachment)
+                .collect::<Result<_, Failure>>()?,
+            ..Settings::default()
+        };
+        counting(&self.counter, settings)
+    }
+}
+
+/// A window with `settings` that counts as the arguments ask.
+pub fn counting(args: &CounterArgs, settings: Settings) -> Result<Window, Failure> {
+    let window = Window::with_settings(Settings { model: args.model.clone(), ..settings })?;
+    Ok(if args.tokenizer.is_some() { window.counter(args.counter()?.into()) } else { window })
+}
+
+fn limit(text: &str) -> Result<(Segment, Limit), String> {
+    let (segment, bounds) =
+        text.split_once(':').ok_or("expected SEGMENT:BOUNDS, such as file_reads:cap=4k")?;
+    let size = |text: &str| if text == "0" { Ok(0) } else { io::size(text) };
+    let mut limit = Limit::default();
+    for bound in bounds.split(',') {
+        match bound.split_once('=') {
+            Some(("floor", tokens)) => limit.floor = size(tokens)?,
+            Some(("cap", tokens)) => limit.cap = Some(size(tokens)?),
+            Some(("priority", number)) => {
+                limit.priority =
+                    number.parse().map_err(|_| "expected a whole number as priority")?
+            }
+            _ => return Err(format!("expected floor=N, cap=N or priority=N, not `{bound}`")),
+        }
+    }
+    Ok((segment.parse().map_err(|error| format!("{error}"))?, limit))
+}
+
+#[derive(clap::Args, Clone, Copy)]
+pub struct ViewArgs {
+    /// Read only what the model saw after the host's last compaction
+    #[arg(long)]
+    after_compaction: bool,
+}
+
+impl ViewArgs {
+    /// Reads the input at `path` and hands it to `then`. Any failure names the file.
+    pub fn read<T>(
+        self,
+        path: &Path,
+        then: impl FnOnce(Input<'_>) -> Result<T, Failure>,
+    ) -> Result<T, Failure> {
+        let bytes = io::read(path)?;
+        let text = io::text(&bytes, path)?;
+        let view = if self.after_compaction { View::AfterCompaction } else { View::Whole };
+        Input::read(&text, view)
+            .map_err(Failure::input)
+            .and_then(then)
+            .map_err(|failure| failure.in_file(path))
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::TooLarge { .. } => {
+                Self::refused(format!("{error}; raise --budget, or shorten or unpin something"))
+            }
+            Error::NoBudget { model } => {
+                Self::input(format!("the window of model `{model}` is not known; give --budget"))
+            }
+            Error::Invalid(_)
+            | Error::OverCap { .. }
+            | Error::ServerHeld { .. }
+            | Error::NotFound(_) => Self::refused(error),
+            _ => Self::input(error),
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! Signs in a line that it records a rule, a decision, a finding or a value.
+//!
+//! The wording cues are English. In other languages a line is judged by its names and numbers.
+
+use std::sync::LazyLock;
+
+use aho_corasick::AhoCorasick;
+
+use crate::slice::is_failure;
+
+const RULES: &str = "never|always|must|don't|do not|should|only|avoid|make sure|remember|keep|\
+    from now on|going forward|under no|not allowed|off limits|forbidden|required|no longer|ensure|prefer|stick";
+const DECISIONS: &str = "decid|decision|chose|choos|going with|go with|went with|opt for|opting|opted|\
+    settl|instead|rather than|will use|'ll use|let's use|we use|switch|stick|rul|reject|agreed|picked|\
+    picking|prefer|in favo|the plan is|approach|trade-off|tradeoff|won't|will not|not going to|\
+    'll keep|will keep|keeping|stays|adopt|abandon|dropp|better|safer|simpler|conclu|standardi";
+const FINDINGS: &str = "because|root cause|the cause|caused by|turns out|turned out|the problem|the issue|\
+    the bug|the fix|doesn't work|does not work|didn't work|did not work|failed|fails|cannot|can't|\
+    blocked|remaining|still need|next step|not yet|note|important|warning|caveat|since|so that";
+const CHANGES: &str = "now|set to|changed|updated|raised|lowered|bumped|moved|increased|decreased|\
+    reduced|renamed|replaced|reset|rotated|became|becomes|currently|current|new|latest|as of|correction|actually|\
+    no longer|limit|timeout|deadline|version|port";
+
+/// What a line's wording shows.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Cues {
+    pub rule: bool,
+    pub decision: bool,
+    pub finding: bool,
+    /// It gives a number or a name as the value of something.
+    pub value: bool,
+    /// It says that something has changed, or how it stands now.
+    pub change: bool,
+}
+
+pub(super) fn of(line: &str) -> Cues {
+    static WORDS: LazyLock<(Option<AhoCorasick>, Vec<usize>)> = LazyLock::new(|| {
+        let lists = [RULES, DECISIONS, FINDINGS, CHANGES].into_iter().enumerate();
+        let (kinds, words): (_, Vec<_>) =
+            lists.flat_map(|(kind, list)| list.split('|').map(move |word| (kind, word))).unzip();
+        (AhoCorasick::builder().ascii_case_insensitive(true).build(words).ok(), kinds)
+    });
+    let (words, kinds) = &*WORDS;
+    let line = if line.contains('’') {
+        line.replace('’', "'").into()
+    } else {
+        std::borrow::Cow::from(line)
+    };
+    let mut found = [false; 4];
+    for hit in words.iter().flat_map(|words| words.find_overlapping_iter(&*line)) {
+        let starts_word = line.as_bytes()[hit.start()] == b'\''
+            || !line[..hit.start()].ends_with(char::is_alphanumeric);
+        found[kinds[hit.pattern()]] |= starts_word;
+    }
+    // A list's own numbering is no value.
+    let value = line
+        .trim_start_matches(|c: char| !c.is_alphabetic())
+        .contains(|c: char| c.is_ascii_digit());
+    Cues { rule: found[0], decision: found[1], finding: found[2], value, change: found[3] }
+}
+
+/// Whether a line reads as a sentence, and not as code, a path or a row of figures.
+pub(super) fn is_prose(line: &str) -> bool {
+    let is_word = |word: &&str| {
+        word.trim_end_matches([',', '.', ':', ';'])
+            .bytes()
+            .all(|byte| byte.is_ascii_alphabetic() || byte == b'\'' || byte > 127)
+    };
+    let words = line.split_ascii_whitespace();
+    let (plain, all) = (words.clone().filter(is_word).count(), words.count());
+    plain >= 3 && plain * 5 >= all * 3 && !line.ends_with([';', '{', ',', '('])
+}
+
+/// Whether a remark beside a file's text is worth a place among the candidates.
+pub(super) fn is_notable(line: &str) -> bool {
+    is_failure(line) || (is_prose(line) && !line.contains('/') && of(line).value)
+}
+
+/// A pattern for the lines of a long message that lay down a rule.
+pub(super) fn rule_pattern() -> String {
+    format!(r"(?i-u)\b({RULES})\b")
+}
+
+/// Whether a shell command may write to the files that it names.
+pub(super) fn may_rewrite(command: &str) -> bool {
+    let signs = [
+        "sed -i", "perl -", "> ", "tee ", "mv ", "rm ", "cp ", " -w ", "--write", "--fix", "fmt",
+        "format", "checkout", "restore", ".write",
+    ];
+    signs.iter().any(|sign| command.contains(sign))
+}

@@ -1,0 +1,100 @@
+//! Fits whole texts to their share: instructions, durable state and attachments.
+
+use super::Fold;
+use super::gather::Material;
+use super::shares::Shares;
+use crate::budget::{Claim, Limit, Segment, allocate};
+use crate::conversation::Handle;
+use crate::slice::Slicer;
+
+/// The name of instructions that came in the history and not from a file.
+pub(super) const FROM_HOST: &str = "sent by the host";
+/// Enough tokens for the mark that a cut leaves.
+const MARK_TOKENS: usize = 45;
+
+/// A named text that every fold repeats.
+#[derive(Clone, Debug)]
+pub(crate) struct Document {
+    pub name: String,
+    /// [`Segment::Instructions`] or [`Segment::Attachments`].
+    pub segment: Segment,
+    /// Higher is served first within the segment.
+    pub priority: i32,
+    pub text: String,
+    /// Ever shorter forms, each marked as such, to try before the text is sliced.
+    pub shorter: Vec<String>,
+}
+
+struct Claimant<'d> {
+    name: &'d str,
+    text: &'d str,
+    shorter: &'d [String],
+    handle: Handle,
+    priority: i32,
+}
+
+fn claimants<'d>(fold: &Fold<'d>, material: &Material<'d>, segment: Segment) -> Vec<Claimant<'d>> {
+    let sent = material.instructions.iter().filter(|_| segment == Segment::Instructions).map(
+        |&(item, text)| {
+            let handle = item.map_or(fold.handle, |item| fold.handle.item(item));
+            Claimant { name: FROM_HOST, text, shorter: &[], handle, priority: 0 }
+        },
+    );
+    let supplied =
+        fold.documents.iter().filter(|document| document.segment == segment).map(|document| {
+            let Document { name, text, shorter, priority, .. } = document;
+            Claimant { name, text, shorter, handle: Handle::of_text(text), priority: *priority }
+        });
+    sent.chain(supplied).collect()
+}
+
+/// The tokens of the tags around a document, and of its text.
+fn size(fold: &Fold<'_>, document: &Claimant<'_>) -> (usize, usize) {
+    let counter = &fold.meter.counter;
+    (
+        counter.count(document.name) + 10,
+        counter.count_up_to(document.text, fold.room).unwrap_or(fold.room),
+    )
+}
+
+pub(super) fn want(fold: &Fold<'_>, material: &Material<'_>, segment: Segment) -> usize {
+    claimants(fold, material, segment)
+        .iter()
+        .map(|document| size(fold, document))
+        .map(|(tags, text)| tags + text)
+        .sum()
+}
+
+/// Each document's name and text, and the tokens used. One with no room at all has no text.
+pub(super) fn fit(
+    fold: &Fold<'_>,
+    material: &Material<'_>,
+    shares: &Shares,
+    slicer: &Slicer<'_>,
+) -> (Vec<(String, Option<String>)>, usize) {
+    let (mut fitted, mut used) = (Vec::new(), 0);
+    for segment in [Segment::Instructions, Segment::Attachments] {
+        let documents = claimants(fold, material, segment);
+        let sizes: Vec<_> = documents.iter().map(|document| size(fold, document)).collect();
+        let claim = |(document, (tags, text)): (&Claimant<'_>, &(usize, usize))| Claim {
+            want: tags + text,
+            limit: Limit { floor: tags + MARK_TOKENS, cap: None, priority: document.priority },
+        };
+        let claims: Vec<_> = documents.iter().zip(&sizes).map(claim).collect();
+        for ((document, (tags, whole)), given) in
+            documents.iter().zip(sizes).zip(allocate(shares.of(segment), &claims))
+        {
+            let room = given.saturating_sub(tags);
+            let fits = |form: &&String| fold.meter.counter.count_up_to(form, room).is_some();
+            let text = match document.shorter.iter().find(fits) {
+                _ if given >= tags + whole => Some(document.text.into()),
+                Some(form) => Some(form.clone()),
+                None => (room >= MARK_TOKENS)
+                    .then(|| fold.cut(slicer, document.text, document.handle, room)),
+            };
+            used += text.as_ref().map_or(0, |text| tags + fold.meter.counter.count(text));
+            fitted.push((document.name.into(), text));
+        }
+    }
+    (fitted, used)
+}

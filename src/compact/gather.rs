@@ -1,0 +1,458 @@
+//! Turns a history into the material of a record: passages of text, grouped by their source.
+
+use std::borrow::Cow;
+
+use foldhash::{HashMap, HashSet};
+
+use super::{Fold, carried, cues};
+use crate::budget::Segment;
+use crate::conversation::{
+    Action, Call, Calls, Content, Effect, Handle, Plan, Role, Stamp, ToolResult, Voice, items,
+    joined, voices,
+};
+use crate::json::Document;
+use crate::slice::{numbered_line, strip_colour};
+
+/// A call whose arguments are one line up to this long is shown in its heading.
+const HEADLINE_BYTES: usize = 300;
+
+/// What a passage is, which decides what its lines are worth and whether they still hold.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Kind {
+    /// A group's heading in full: a command, or a file's path.
+    Headline,
+    /// The user's words. They have their own share, and only lend weight here.
+    Typed,
+    Said,
+    /// Arguments that the agent wrote.
+    Input,
+    Output,
+    /// A file's text, as read. All of it replaces what was known.
+    Shown {
+        whole: bool,
+    },
+    Written {
+        whole: bool,
+    },
+    /// Lines that an edit took out.
+    Removed,
+}
+
+pub(super) struct Passage<'f> {
+    pub text: Cow<'f, str>,
+    pub kind: Kind,
+    pub group: usize,
+    /// How many replies of the model came after it.
+    pub age: usize,
+    /// Whether the request holds it anyway.
+    pub stays: bool,
+    /// Whether an earlier fold chose it.
+    pub carried: bool,
+}
+
+/// One source: a reply, a call with its result, or a file.
+#[derive(Clone)]
+pub(super) struct Group {
+    /// Its number among the items; `None` if its original is gone.
+    pub item: Option<usize>,
+    pub segment: Segment,
+    /// Who speaks: "you said", a tool's name, or a file's path.
+    pub name: String,
+    /// The call's arguments, on one line.
+    pub detail: String,
+    /// What became of it.
+    pub states: Vec<&'static str>,
+    /// Whether it is the last thing that the agent said in a turn.
+    pub closes_turn: bool,
+}
+
+pub(super) const SAID: &str = "you said";
+pub(super) const FAILED: &str = "failed";
+pub(super) const RUNNING: &str = "still running then";
+pub(super) const REPEATED: &str = "run again later";
+pub(super) const CHANGED: &str = "you changed it";
+pub(super) const UNSURE: &str = "a command may have changed it since";
+
+/// Something that a person typed.
+pub(super) struct Words<'f> {
+    pub item: Option<usize>,
+    pub text: &'f str,
+    /// The first group that comes after it.
+    pub before_group: usize,
+}
+
+#[derive(Default)]
+pub(super) struct Material<'f> {
+    pub groups: Vec<Group>,
+    pub passages: Vec<Passage<'f>>,
+    pub words: Vec<Words<'f>>,
+    /// Whether the newest request is among `words`, and not in the turns that stay.
+    pub holds_request: bool,
+    /// Instructions that the host sent as the user, the newest of each kind.
+    pub instructions: Vec<(Option<usize>, &'f str)>,
+    /// The newest plan: each step's id, state and text.
+    pub steps: Vec<(String, String, String)>,
+    /// An earlier fold whose originals are gone.
+    pub lost: Option<Handle>,
+    /// Groups of files by their last path component.
+    files: HashMap<String, Vec<usize>>,
+    /// The newest group for each command.
+    commands: HashMap<String, usize>,
+    plan_stays: bool,
+    pub(super) now: Now,
+}
+
+/// What all passages of the current item share.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Now {
+    pub item: Option<usize>,
+    pub age: usize,
+    pub stays: bool,
+    pub carried: bool,
+}
+
+impl<'f> Material<'f> {
+    pub fn gather(fold: &Fold<'f>, plan: &Plan) -> Self {
+        let history = fold.history;
+        let mut material = Self::default();
+        let calls = Calls::of(history);
+        let kept: HashSet<usize> = plan.before.iter().chain(&plan.after).copied().collect();
+        let cut: HashSet<usize> = plan.cuts.iter().map(|cut| cut.message).collect();
+        let mut ages = vec![0; history.len()];
+        for at in (1..history.len()).rev() {
+            let replies =
+                history[at].role == Role::Assistant && history[at - 1].role != Role::Assistant;
+            ages[at - 1] = ages[at] + usize::from(replies);
+        }
+        let record = Stamp::find(history).map(|(at, _)| (at, 0));
+        let mut reply = None;
+        for (number, place @ (at, _), part) in items(history) {
+            let stays = at >= plan.recent || kept.contains(&at);
+            material.now = Now { item: Some(number), age: ages[at], stays, carried: false };
+            match (&part.content, history[at].role) {
+                (Content::Text(text), _) if Some(place) == record => {
+                    carried::read(text, &mut material)
+                }
+                // What a cut left out is not in the request, and has its own mark.
+                (Content::Text(_), role) if cut.contains(&at) && role != Role::User => {}
+                (Content::Text(text), Role::Assistant) => {
+                    reply = Some(material.quote(Segment::Assistant, SAID, Kind::Said, text))
+                }
+                (Content::Text(text), Role::System) => {
+                    _ = material.quote(Segment::Host, "a system message said", Kind::Output, text)
+                }
+                (Content::Text(text), Role::User) => {
+                    reply
+                        .take()
+                        .into_iter()
+                        .for_each(|group| material.groups[group].closes_turn = true);
+                    material.user_role(text);
+                }
+                (Content::Result(result), _) => {
+                    reply = None;
+                    calls
+                        .call(history, place)
+                        .into_iter()
+                        .for_each(|call| material.exchange(call, result, cut.contains(&at)));
+                }
+                (Content::Media(media), _) => {
+                    let group = material.group(Segment::Host, "attached");
+                    material.headline(group, format!("{}, not shown", media.mime));
+                }
+                (Content::Other { kind, .. }, _) if part.raw.len() < 4096 => {
+                    _ = material.quote(Segment::ToolResults, kind, Kind::Output, part.raw)
+                }
+                _ => {}
+            }
+        }
+        if material.plan_stays {
+            material.steps.clear();
+        }
+        material
+    }
+
+    pub(super) fn group(&mut self, segment: Segment, name: &str) -> usize {
+        let (item, name, detail) = (self.now.item, name.into(), String::new());
+        self.groups.push(Group {
+            item,
+            segment,
+            name,
+            detail,
+            states: Vec::new(),
+            closes_turn: false,
+        });
+        self.groups.len() - 1
+    }
+
+    pub(super) fn add(&mut self, group: usize, kind: Kind, text: impl Into<Cow<'f, str>>) {
+        let Now { age, stays, carried, .. } = self.now;
+        self.passages.push(Passage { text: text.into(), kind, group, age, stays, carried });
+    }
+
+    pub(super) fn headline(&mut self, group: usize, detail: String) {
+        self.groups[group].detail.clone_from(&detail);
+        self.add(group, Kind::Headline, detail);
+    }
+
+    fn quote(&mut self, segment: Segment, name: &str, kind: Kind, text: &'f str) -> usize {
+        let group = self.group(segment, name);
+        self.add(group, kind, strip_colour(text));
+        group
+    }
+
+    fn user_role(&mut self, text: &'f str) {
+        for (voice, span) in voices(text) {
+            match voice {
+                Voice::User => self.typed(span),
+                Voice::Instructions => self.instructions(span),
+                Voice::Summary | Voice::Record => {
+                    _ = self.quote(Segment::Summary, "an earlier summary said", Kind::Output, span)
+                }
+                Voice::Host => _ = self.quote(Segment::Host, "the host said", Kind::Output, span),
+            }
+        }
+    }
+
+    pub(super) fn typed(&mut self, text: &'f str) {
+        self.holds_request = !self.now.stays;
+        if !self.now.stays {
+            self.words.push(Words { item: self.now.item, text, before_group: self.groups.len() });
+        }
+        self.quote(Segment::User, "", Kind::Typed, text);
+    }
+
+    pub(super) fn instructions(&mut self, text: &'f str) {
+        // A host sends a new version under the same opening.
+        let opening = |text: &'f str| {
+            &text[..text.floor_char_boundary(text.find('\n').unwrap_or(usize::MAX).min(200))]
+        };
+        let is_wrapper = opening(text).starts_with("<system-");
+        self.instructions.retain(|(_, earlier)| {
+            if is_wrapper { *earlier != text } else { opening(earlier) != opening(text) }
+        });
+        if !self.now.stays {
+            self.instructions.push((self.now.item, text));
+        }
+    }
+
+    fn exchange(&mut self, call: &'f Call<'f>, result: &'f ToolResult<'f>, is_cut: bool) {
+        let (output, status) = output(result);
+        let output = if is_cut { "".into() } else { output };
+        let failed = result.is_error || status == Some(FAILED);
+        let action = Action::of(call);
+        match action {
+            _ if failed => {}
+            Action::Plan(steps) => {
+                self.steps =
+                    steps.into_iter().map(|(state, text)| (String::new(), state, text)).collect();
+                self.plan_stays = self.now.stays;
+                return;
+            }
+            Action::AddStep(text) => {
+                let id = output
+                    .split('#')
+                    .nth(1)
+                    .and_then(|rest| rest.split(' ').next())
+                    .unwrap_or_default();
+                return self.steps.push((id.into(), "pending".into(), text));
+            }
+            Action::MoveStep { id, state } => {
+                return self
+                    .steps
+                    .iter_mut()
+                    .filter(|step| step.0 == id)
+                    .for_each(|step| step.1.clone_from(&state));
+            }
+            Action::Change(effects) => {
+                let file = effects.into_iter().map(|effect| self.change(effect)).last();
+                return self.numbered(call, file, false, output);
+            }
+            _ => {
+                if let Some((path, whole)) = action.shows() {
+                    let file = self.file(path);
+                    let is_numbered =
+                        output.lines().take(3).any(|line| numbered_line(line).is_some());
+                    if is_numbered {
+                        return self.numbered(call, Some(file), whole, output);
+                    }
+                    // A read that the request holds only in part still outdates what was known.
+                    return self.add(file, Kind::Shown { whole }, output);
+                }
+            }
+        }
+        self.command(call, action, output, if failed { Some(FAILED) } else { status });
+    }
+
+    /// Adds a result whose numbered lines are a file's text, and whose other lines are remarks.
+    fn numbered(
+        &mut self,
+        call: &Call<'_>,
+        file: Option<usize>,
+        whole: bool,
+        output: Cow<'f, str>,
+    ) {
+        let remarks =
+            output.lines().filter(|line| numbered_line(line).is_none() && cues::is_notable(line));
+        let remarks: Vec<&str> = remarks.collect();
+        if !remarks.is_empty() {
+            let group = self.group(Segment::ToolResults, &call.name);
+            self.add(group, Kind::Output, remarks.join("\n"));
+        }
+        let code = output.lines().filter_map(numbered_line).flat_map(|(_, code)| [code, "\n"]);
+        file.into_iter().for_each(|file| {
+            self.add(file, Kind::Shown { whole }, code.clone().collect::<String>())
+        });
+    }
+
+    fn command(
+        &mut self,
+        call: &Call<'_>,
+        action: Action,
+        output: Cow<'f, str>,
+        state: Option<&'static str>,
+    ) {
+        let (brief, full) = match action {
+            Action::Run { command, .. } => {
+                self.note_rewrites(&command);
+                (command.lines().next().unwrap_or_default().to_owned(), command)
+            }
+            _ => arguments(call),
+        };
+        let is_brief = full.len() <= HEADLINE_BYTES && !full.contains('\n');
+        if !is_brief {
+            let input = self.group(Segment::ToolCalls, &format!("{} input", call.name));
+            self.add(input, Kind::Input, full.clone());
+        }
+        let group = self.group(Segment::ToolResults, &call.name);
+        self.groups[group].states.extend(state);
+        self.headline(
+            group,
+            if is_brief {
+                full.clone()
+            } else {
+                format!("{}…", &brief[..brief.floor_char_boundary(80)])
+            },
+        );
+        if let Some(earlier) = self.commands.insert(format!("{} {full}", call.name), group) {
+            self.groups[earlier].states.push(REPEATED);
+        }
+        self.add(group, Kind::Output, output);
+    }
+
+    fn change(&mut self, Effect { path, old, new }: Effect) -> usize {
+        let file = self.file(&path);
+        self.set_state(file, CHANGED);
+        let whole = old.is_none();
+        let kept: HashSet<&str> = new.lines().map(str::trim).collect();
+        let removed =
+            old.iter().flat_map(|old| old.lines()).filter(|line| !kept.contains(line.trim()));
+        self.add(file, Kind::Removed, removed.collect::<Vec<_>>().join("\n"));
+        self.add(file, Kind::Written { whole }, new);
+        file
+    }
+
+    pub(super) fn set_state(&mut self, group: usize, state: &'static str) {
+        if !self.groups[group].states.contains(&state) {
+            self.groups[group].states.push(state);
+        }
+    }
+
+    /// Marks the files that a shell command may rewrite.
+    fn note_rewrites(&mut self, command: &str) {
+        if cues::may_rewrite(command) {
+            let names = command.split(|c: char| c.is_whitespace() || "/\\'\";&|()<>,=".contains(c));
+            let files: Vec<usize> =
+                names.filter_map(|name| self.files.get(name)).flatten().copied().collect();
+            files.into_iter().for_each(|file| self.set_state(file, UNSURE));
+        }
+    }
+
+    /// The group of the file at `path`, which one call gives in full and another in part.
+    pub(super) fn file(&mut self, path: &str) -> usize {
+        let tail = |long: &str, short: &str| {
+            long.strip_suffix(short.trim_start_matches("./"))
+                .is_some_and(|rest| rest.is_empty() || rest.ends_with(['/', '\\']))
+        };
+        let name = path.rsplit(['/', '\\']).next().unwrap_or_default();
+        let namesakes = self.files.get(name).into_iter().flatten().rev().take(64);
+        let known = namesakes.copied().find(|&file| {
+            tail(path, &self.groups[file].name) || tail(&self.groups[file].name, path)
+        });
+        let file = known.unwrap_or_else(|| {
+            self.files.entry(name.into()).or_default().push(self.groups.len());
+            self.group(Segment::FileReads, path)
+        });
+        let group = &mut self.groups[file];
+        group.item = self.now.item;
+        if path.len() > group.name.len() {
+            group.name = path.into();
+        }
+        self.add(file, Kind::Headline, path.to_owned());
+        file
+    }
+}
+
+/// A result's text without its host's wrapping, and the state that the wrapping reports.
+fn output<'f>(result: &'f ToolResult<'f>) -> (Cow<'f, str>, Option<&'static str>) {
+    let mut text = joined(&result.parts);
+    let mut state = None;
+    if text.starts_with(['{', '['])
+        && text.contains("\\n")
+        && let Ok(json) = Document::parse(&text)
+    {
+        // Lines inside JSON strings are only lines once they are decoded.
+        state = json
+            .root()
+            .get("metadata")
+            .get("exit_code")
+            .count()
+            .filter(|&code| code != 0)
+            .map(|_| FAILED);
+        text = fields(&json, "\n").into();
+    }
+    let preamble = text[..text.floor_char_boundary(8192)]
+        .split_once("\nOutput:\n")
+        .map(|(preamble, _)| preamble);
+    let start = preamble.filter(|preamble| preamble.contains("Wall time:")).map_or(0, |preamble| {
+        let code = ["exited with code ", "Exit code: "]
+            .iter()
+            .find_map(|sign| preamble.split(sign).nth(1));
+        state = code
+            .filter(|code| !code.starts_with('0'))
+            .map(|_| FAILED)
+            .or(preamble.contains("Process running").then_some(RUNNING));
+        preamble.len() + "\nOutput:\n".len()
+    });
+    state = state.or(text.starts_with("Command running in background").then_some(RUNNING));
+    let text = match text {
+        Cow::Borrowed(text) => strip_colour(&text[start..]),
+        Cow::Owned(text) => strip_colour(&text[start..]).into_owned().into(),
+    };
+    (text, state)
+}
+
+/// The strings in a JSON value, each after its key unless it has lines of its own.
+fn fields(json: &Document<'_>, separator: &str) -> String {
+    let mut out = Vec::new();
+    json.root().leaves("", &mut |key, text| {
+        out.push(if text.contains('\n') || key.is_empty() {
+            text.into_owned()
+        } else {
+            format!("{key}: {text}")
+        });
+    });
+    out.join(separator)
+}
+
+/// A call's arguments on one line, and in full.
+fn arguments(call: &Call<'_>) -> (String, String) {
+    let Ok(json) = Document::parse(&call.arguments) else {
+        return (
+            call.arguments.lines().next().unwrap_or_default().into(),
+            call.arguments.to_string(),
+        );
+    };
+    let line = fields(&json, ", ");
+    let brief = line.lines().next().unwrap_or_default().to_owned();
+    (brief, if line.len() <= HEADLINE_BYTES { line } else { fields(&json, "\n") })
+}

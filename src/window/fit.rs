@@ -1,0 +1,281 @@
+//! One fit: read, weigh, walk, plan, apply, and count again.
+
+use std::borrow::Cow;
+use std::sync::OnceLock;
+
+use super::corrections::{Corrections, Place};
+use super::{Error, Fitted, FoldInfo, Window};
+use crate::archive::Store;
+use crate::budget::{Cost, Meter, Segment, entries};
+use crate::compact::{self, Document, Fold, MIN_ROOM, Point};
+use crate::conversation::{Handle, Hash, Hasher, Message, Plan, Role, Stamp, chain};
+use crate::wire::{Format, Request};
+
+/// The share of the room that documents may take before the first fold.
+const PREFACE_SHARE: f64 = 0.3;
+
+/// A request with the hash and the cost of each message of its history.
+pub(super) struct Weighed<'r, 'a> {
+    pub request: &'r Request<'a>,
+    /// The messages after the head.
+    pub history: &'r [Message<'a>],
+    /// The hash of the history before each message, and of all of it.
+    pub prefixes: Vec<Hash>,
+    costs: Vec<usize>,
+    /// What stands outside the history.
+    fixed: usize,
+    total: Cost,
+}
+
+impl<'r, 'a> Weighed<'r, 'a> {
+    fn new(request: &'r Request<'a>, meter: &Meter) -> Self {
+        let conversation = &request.conversation;
+        let (weights, head) = (meter.messages(conversation), conversation.head());
+        let total = meter.fixed(conversation) + weights.iter().map(|weight| weight.1).sum();
+        let costs: Vec<_> = weights[head..].iter().map(|weight| weight.1.bound).collect();
+        let prefixes = chain(request.format.name(), weights[head..].iter().map(|weight| weight.0));
+        let fixed = total.bound - costs.iter().sum::<usize>();
+        Self { request, history: &conversation.messages[head..], prefixes, costs, fixed, total }
+    }
+
+    pub fn place(&self) -> Place {
+        let end = self.history.len();
+        Place { conversation: self.prefixes[end.min(1)], prefix: self.prefixes[end] }
+    }
+}
+
+impl Window {
+    /// Fits `request`: a provider's request or a bare list of messages, as JSON.
+    ///
+    /// A valid request that fits comes back byte for byte. Otherwise its history is mended and
+    /// folded, and the result extends the previous one until the next fold.
+    pub fn fit(&self, request: &str) -> Result<Fitted, Error> {
+        self.with_request(request, |text, request, notes| {
+            let mut fitted = self.fit_request(text, request)?;
+            fitted.notes.splice(..0, notes);
+            Ok(fitted)
+        })
+    }
+
+    /// Reads `text`, mends its history if need be, and hands it on with what was mended.
+    pub(super) fn with_request<T>(
+        &self,
+        text: &str,
+        then: impl FnOnce(&str, &Request<'_>, Vec<String>) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let text = text.trim_start_matches('\u{feff}');
+        let request = Request::parse(text, self.settings.format)?;
+        if let Some(field) = request.conversation.options.server_held {
+            return Err(Error::ServerHeld { field });
+        }
+        if request.violations(self.settings.model.as_deref()).is_empty() {
+            return then(text, &request, Vec::new());
+        }
+        let (mended, notes) = request.repaired();
+        then(&mended, &Request::parse(&mended, Some(request.format))?, notes)
+    }
+
+    fn fit_request(&self, text: &str, request: &Request<'_>) -> Result<Fitted, Error> {
+        self.settings.check()?;
+        let conversation = &request.conversation;
+        let meter = self.meter(conversation.model.as_deref(), request.format);
+        let budget = self.settings.budget_for(&meter.model, conversation.options.max_output)?;
+        let weighed = Weighed::new(request, &meter);
+        self.check_caps(&weighed, &meter)?;
+        let corrections = Corrections::load(&self.store, &weighed, budget)?;
+        let preface = self.preface(&weighed, &meter, budget)?;
+        let opening =
+            preface.as_ref().map_or(0, |plan| (meter.frame() + meter.text(&plan.record)).bound);
+        let pinned = compact::pinned(weighed.history, &self.settings.pins);
+        let point = compact::walk(
+            weighed.history,
+            &weighed.costs,
+            &pinned,
+            (weighed.fixed, opening),
+            |at| corrections.budget_at(at),
+        );
+        let (body, plan, fold) = match (point, preface) {
+            (Some(point), _) if point.room < MIN_ROOM => {
+                return Err(too_large(&weighed, &meter, point));
+            }
+            (Some(point), _) => {
+                let (body, plan, handle) = self.fold(&weighed, &meter, point)?;
+                let is_new = weighed.history[point.at..]
+                    .iter()
+                    .all(|message| message.role != Role::Assistant);
+                let fold = FoldInfo {
+                    handle,
+                    number: point.number,
+                    replaced: plan.recent,
+                    cut: plan.cuts.len(),
+                    is_new,
+                };
+                (Cow::Owned(body), Some(plan), Some(fold))
+            }
+            (None, Some(plan)) => (request.apply(&plan, meter.lineage()).into(), Some(plan), None),
+            (None, None) => (text.into(), None, None),
+        };
+
+        let edited =
+            plan.as_ref().map(|_| Request::parse(&body, Some(request.format))).transpose()?;
+        let recount = edited.as_ref().map(|edited| Weighed::new(edited, &meter));
+        let result = recount.as_ref().unwrap_or(&weighed);
+        let budget = corrections.budget_at(weighed.history.len());
+        if result.total.bound > budget {
+            let pinned = result.total.bound.saturating_sub(MIN_ROOM).max(weighed.fixed);
+            return Err(too_large(
+                &weighed,
+                &meter,
+                Point { at: 0, budget, pinned, room: 0, number: 0 },
+            ));
+        }
+        let violations = result.request.violations(self.settings.model.as_deref());
+        if !violations.is_empty() {
+            return Err(Error::Invalid(violations));
+        }
+        let (headers, after, places) =
+            (result.request.headers(), result.total, [weighed.place(), result.place()]);
+        Ok(Fitted {
+            body: body.into_owned(),
+            format: request.format,
+            headers,
+            notes: plan.iter().flat_map(|plan| plan.notes.clone()).collect(),
+            fold,
+            plan,
+            budget,
+            reserved_output: self.settings.reserved(&meter.model, conversation.options.max_output),
+            before: weighed.total,
+            after,
+            places,
+            correction: corrections.latest(),
+            meter,
+            ledger: OnceLock::new(),
+        })
+    }
+
+    fn check_caps(&self, weighed: &Weighed<'_, '_>, meter: &Meter) -> Result<(), Error> {
+        for segment in [Segment::System, Segment::ToolDefinitions] {
+            if let Some(cap) = self.settings.limits.get(&segment).and_then(|limit| limit.cap) {
+                let tokens = tokens_in(segment, weighed, meter);
+                if tokens > cap {
+                    return Err(Error::OverCap { segment, tokens, cap });
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The request folded at `point`, from its originals if an earlier fold archived them.
+    fn fold(
+        &self,
+        weighed: &Weighed<'_, '_>,
+        meter: &Meter,
+        point: Point,
+    ) -> Result<(String, Plan, Handle), Error> {
+        let apply = |weighed: &Weighed<'_, '_>, point: Point| {
+            let plan = self.plan(weighed, meter, point)?;
+            Ok((
+                weighed.request.apply(&plan, meter.lineage()),
+                plan,
+                Handle::of(weighed.prefixes[point.at]),
+            ))
+        };
+        match self.unfold(weighed, point.at)? {
+            Some((text, at)) => apply(
+                &Weighed::new(&Request::parse(&text, Some(weighed.request.format))?, meter),
+                Point { at, ..point },
+            ),
+            None => apply(weighed, point),
+        }
+    }
+
+    /// Before the first fold, documents open the history in a record of their own.
+    fn preface(
+        &self,
+        weighed: &Weighed<'_, '_>,
+        meter: &Meter,
+        budget: usize,
+    ) -> Result<Option<Plan>, Error> {
+        if self.settings.attachments.is_empty() || Stamp::find(weighed.history).is_some() {
+            return Ok(None);
+        }
+        let room = (budget.saturating_sub(weighed.fixed) as f64 * PREFACE_SHARE) as usize;
+        self.plan(weighed, meter, Point { at: 0, budget, pinned: weighed.fixed, room, number: 0 })
+            .map(Some)
+    }
+
+    /// The archived plan for `point`, or a new one, archived with its originals.
+    fn plan(&self, weighed: &Weighed<'_, '_>, meter: &Meter, point: Point) -> Result<Plan, Error> {
+        let Weighed { request, prefixes, .. } = weighed;
+        let (conversation, tools) = (weighed.place().conversation, &request.conversation.tools);
+        let recall_tool = crate::recall::name_in(tools);
+        let settings = serde_json::to_string(&self.settings).unwrap_or_default();
+        let place = meter
+            .identity
+            .hash(conversation)
+            .hash(prefixes[point.at])
+            .number(point.room)
+            .number(point.budget);
+        let Hasher(key) = place.text(&settings).text(recall_tool.unwrap_or_default());
+        if let Some(plan) = self.store.plan(key)? {
+            return Ok(plan);
+        }
+        let (history, documents) = (&weighed.history[..point.at], self.documents());
+        let fold = Fold {
+            history,
+            costs: &weighed.costs,
+            pinned: &compact::pinned(history, &self.settings.pins),
+            tools,
+            room: point.room,
+            budget: point.budget,
+            handle: Handle::of(prefixes[point.at]),
+            meter,
+            limits: &self.settings.limits,
+            documents: &documents,
+            recall_tool,
+            strips_thinking: request.format == Format::Anthropic,
+        };
+        let plan = Plan { made_at: weighed.history.len(), ..fold.plan(fold.layout(), None) };
+        let json = history.iter().map(|message| match message.raw {
+            "" => request.format.write(message).concat().into(),
+            raw => raw.into(),
+        });
+        let mut originals =
+            Store::history_entries(request.format.name(), &prefixes[1..=point.at], json)?;
+        originals.extend(documents.iter().map(|document| Store::text_entry(&document.text)));
+        Ok(self.store.put_plan(conversation, key, plan, originals)?)
+    }
+
+    fn documents(&self) -> Vec<Document> {
+        let document = |attachment: &super::Attachment| Document {
+            name: attachment.name.clone(),
+            segment: Segment::Attachments,
+            priority: attachment.priority,
+            text: attachment.text.clone(),
+            shorter: Vec::new(),
+        };
+        self.settings.attachments.iter().map(document).collect()
+    }
+}
+
+fn tokens_in(segment: Segment, weighed: &Weighed<'_, '_>, meter: &Meter) -> usize {
+    let mut head = weighed.request.conversation.clone();
+    head.messages.truncate(head.head());
+    entries(&head, meter)
+        .iter()
+        .filter(|entry| entry.segment == segment)
+        .map(|entry| entry.cost.bound)
+        .sum()
+}
+
+fn too_large(weighed: &Weighed<'_, '_>, meter: &Meter, point: Point) -> Error {
+    let tools = tokens_in(Segment::ToolDefinitions, weighed, meter);
+    let parts = [
+        ("system prompt", weighed.fixed.saturating_sub(tools)),
+        ("tool definitions", tools),
+        ("pinned messages", point.pinned - weighed.fixed),
+        ("the smallest fold", MIN_ROOM),
+    ];
+    let parts: Vec<_> = parts.into_iter().filter(|(_, tokens)| *tokens > 0).collect();
+    Error::TooLarge { budget: point.budget, needed: parts.iter().map(|part| part.1).sum(), parts }
+}
