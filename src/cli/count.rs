@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 
 use super::{Failure, io};
+use crate::budget::Model;
 use crate::tokens::{Counter, Tokenizer, UnknownTokenizer};
 
 /// Count the tokens in text files
@@ -14,13 +15,17 @@ pub struct Args {
     /// Files to count as plain text; none or - is standard input
     #[arg(value_name = "FILE")]
     files: Vec<PathBuf>,
+    /// Count as this model does, such as gpt-5 or claude-sonnet-4-5
+    #[arg(long, conflicts_with = "tokenizer", value_parser = model_tokenizer)]
+    model: Option<Tokenizer>,
     /// o200k_base (the default), cl100k_base, claude-3, claude-4.7, gemini, or a tokenizer.json
     #[arg(long, value_name = "NAME_OR_FILE")]
     tokenizer: Option<String>,
 }
 
 pub fn run(args: Args) -> Result<(), Failure> {
-    let name = args.tokenizer.as_deref().unwrap_or(Tokenizer::O200k.name());
+    let default = args.model.unwrap_or(Tokenizer::O200k);
+    let name = args.tokenizer.as_deref().unwrap_or(default.name());
     match name.parse::<Tokenizer>() {
         Ok(tokenizer) => {
             if tokenizer.margin() > 0.0 {
@@ -33,6 +38,11 @@ pub fn run(args: Args) -> Result<(), Failure> {
             report(&args.files, |parts| counter.count(&parts.collect::<String>()))
         }
     }
+}
+
+fn model_tokenizer(name: &str) -> Result<Tokenizer, &'static str> {
+    let model = Model::named(name).ok_or("unknown model; name its tokenizer with --tokenizer")?;
+    Ok(model.tokenizer())
 }
 
 /// The counter in the file at `path`, for a name that is not built in.

@@ -53,6 +53,17 @@ fn an_estimate_says_so() {
 }
 
 #[test]
+fn a_model_chooses_its_tokenizer() {
+    for (model, tokenizer) in [("gpt-4", "cl100k_base"), ("claude-sonnet-4-5", "claude-3")] {
+        let text = "Größenordnung 上下文";
+        assert_eq!(count(&["--model", model], text), count(&["--tokenizer", tokenizer], text));
+        assert_ne!(count(&["--model", model], text), count(&[], text));
+    }
+    let (code, _, report) = count(&["--model", "mystery-9", "fox"], "");
+    assert!(code == 2 && report.contains("--tokenizer"), "{report}");
+}
+
+#[test]
 fn bad_files_are_named_and_the_others_counted() {
     let (code, output, report) = count(&["absent", "fox", "binary"], "");
     assert_eq!((code, &*output), (2, "10 fox\n10 total\n"));
