@@ -4,8 +4,14 @@ pub mod archive;
 pub mod budget;
 #[cfg(feature = "cli")]
 pub mod cli;
+#[cfg(feature = "client")]
+pub mod client;
 mod compact;
 mod conversation;
+#[cfg(feature = "eval")]
+pub mod eval;
+#[cfg(feature = "workspace")]
+pub mod gate;
 mod json;
 #[cfg(feature = "map")]
 pub mod map;
@@ -13,12 +19,17 @@ mod recall;
 pub mod search;
 pub mod slice;
 pub mod tokens;
+pub mod tools;
 pub mod transcript;
 mod window;
 mod wire;
+#[cfg(feature = "workspace")]
+pub mod workspace;
 
 pub use conversation::{Handle, HandleError};
 pub use json::SyntaxError;
 pub use recall::Recall;
-pub use window::{Attachment, Error, Fitted, FoldInfo, Report, Settings, Spend, Totals, Window};
+pub use window::{
+    Attachment, Error, Fitted, FoldInfo, Report, Settings, Spend, Summarizer, Totals, Window,
+};
 pub use wire::{Converted, Format, FormatError, ReadError, Usage, Violation, check, convert};

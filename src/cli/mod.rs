@@ -1,8 +1,10 @@
 //! The `ctxfold` command: arguments and printing.
 
+mod archive;
 mod check;
 mod count;
 mod counter;
+mod eval;
 mod failure;
 mod fit;
 mod inspect;
@@ -11,7 +13,9 @@ mod map;
 mod recall;
 mod slice;
 mod table;
+mod tools;
 mod window;
+mod workspace;
 
 use std::ffi::OsString;
 
@@ -36,6 +40,10 @@ enum Command {
     Count(count::Args),
     Slice(slice::Args),
     Map(map::Args),
+    Eval(eval::Args),
+    Archive(archive::Args),
+    Tools(tools::Args),
+    Workspace(workspace::Args),
 }
 
 /// Runs the command line `args`, program name first, and returns the exit code.
@@ -52,6 +60,10 @@ pub fn run(args: impl IntoIterator<Item = OsString>) -> u8 {
         Command::Inspect(args) => inspect::run(args),
         Command::Check(args) => check::run(args),
         Command::Recall(args) => recall::run(args),
+        Command::Workspace(args) => workspace::run(args),
+        Command::Tools(args) => tools::run(args),
+        Command::Archive(args) => archive::run(args),
+        Command::Eval(args) => eval::run(args),
         Command::Count(args) => count::run(args),
         Command::Slice(args) => slice::run(args),
         Command::Map(args) => map::run(args),

@@ -64,6 +64,18 @@ pub(crate) struct Layout {
     spent: BTreeMap<Segment, usize>,
 }
 
+impl Layout {
+    /// How many messages the record stands for.
+    pub fn replaces(&self) -> usize {
+        self.plan.recent
+    }
+
+    /// The tokens that a model's summary can count on.
+    pub fn summary_room(&self) -> usize {
+        self.room / 8
+    }
+}
+
 impl Fold<'_> {
     pub fn layout(&self) -> Layout {
         let recent = recent::choose(self);

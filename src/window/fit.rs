@@ -5,14 +5,10 @@ use std::sync::OnceLock;
 
 use super::corrections::{Corrections, Place};
 use super::{Error, Fitted, FoldInfo, Window};
-use crate::archive::Store;
 use crate::budget::{Cost, Meter, Segment, entries};
-use crate::compact::{self, Document, Fold, MIN_ROOM, Point};
-use crate::conversation::{Handle, Hash, Hasher, Message, Plan, Role, Stamp, chain};
-use crate::wire::{Format, Request};
-
-/// The share of the room that documents may take before the first fold.
-const PREFACE_SHARE: f64 = 0.3;
+use crate::compact::{self, MIN_ROOM, Point};
+use crate::conversation::{Handle, Hash, Message, Plan, Role, chain};
+use crate::wire::Request;
 
 /// A request with the hash and the cost of each message of its history.
 pub(super) struct Weighed<'r, 'a> {
@@ -21,9 +17,9 @@ pub(super) struct Weighed<'r, 'a> {
     pub history: &'r [Message<'a>],
     /// The hash of the history before each message, and of all of it.
     pub prefixes: Vec<Hash>,
-    costs: Vec<usize>,
+    pub costs: Vec<usize>,
     /// What stands outside the history.
-    fixed: usize,
+    pub fixed: usize,
     total: Cost,
 }
 
@@ -187,74 +183,6 @@ impl Window {
             ),
             None => apply(weighed, point),
         }
-    }
-
-    /// Before the first fold, documents open the history in a record of their own.
-    fn preface(
-        &self,
-        weighed: &Weighed<'_, '_>,
-        meter: &Meter,
-        budget: usize,
-    ) -> Result<Option<Plan>, Error> {
-        if self.settings.attachments.is_empty() || Stamp::find(weighed.history).is_some() {
-            return Ok(None);
-        }
-        let room = (budget.saturating_sub(weighed.fixed) as f64 * PREFACE_SHARE) as usize;
-        self.plan(weighed, meter, Point { at: 0, budget, pinned: weighed.fixed, room, number: 0 })
-            .map(Some)
-    }
-
-    /// The archived plan for `point`, or a new one, archived with its originals.
-    fn plan(&self, weighed: &Weighed<'_, '_>, meter: &Meter, point: Point) -> Result<Plan, Error> {
-        let Weighed { request, prefixes, .. } = weighed;
-        let (conversation, tools) = (weighed.place().conversation, &request.conversation.tools);
-        let recall_tool = crate::recall::name_in(tools);
-        let settings = serde_json::to_string(&self.settings).unwrap_or_default();
-        let place = meter
-            .identity
-            .hash(conversation)
-            .hash(prefixes[point.at])
-            .number(point.room)
-            .number(point.budget);
-        let Hasher(key) = place.text(&settings).text(recall_tool.unwrap_or_default());
-        if let Some(plan) = self.store.plan(key)? {
-            return Ok(plan);
-        }
-        let (history, documents) = (&weighed.history[..point.at], self.documents());
-        let fold = Fold {
-            history,
-            costs: &weighed.costs,
-            pinned: &compact::pinned(history, &self.settings.pins),
-            tools,
-            room: point.room,
-            budget: point.budget,
-            handle: Handle::of(prefixes[point.at]),
-            meter,
-            limits: &self.settings.limits,
-            documents: &documents,
-            recall_tool,
-            strips_thinking: request.format == Format::Anthropic,
-        };
-        let plan = Plan { made_at: weighed.history.len(), ..fold.plan(fold.layout(), None) };
-        let json = history.iter().map(|message| match message.raw {
-            "" => request.format.write(message).concat().into(),
-            raw => raw.into(),
-        });
-        let mut originals =
-            Store::history_entries(request.format.name(), &prefixes[1..=point.at], json)?;
-        originals.extend(documents.iter().map(|document| Store::text_entry(&document.text)));
-        Ok(self.store.put_plan(conversation, key, plan, originals)?)
-    }
-
-    fn documents(&self) -> Vec<Document> {
-        let document = |attachment: &super::Attachment| Document {
-            name: attachment.name.clone(),
-            segment: Segment::Attachments,
-            priority: attachment.priority,
-            text: attachment.text.clone(),
-            shorter: Vec::new(),
-        };
-        self.settings.attachments.iter().map(document).collect()
     }
 }
 

@@ -1,12 +1,17 @@
 //! The front door, which joins the parts.
 
 mod corrections;
+mod defer;
+mod durable;
 mod error;
+mod explain;
 mod fit;
 mod fitted;
 mod inspect;
+mod plan;
 mod recall;
 mod settings;
+mod summary;
 mod unfold;
 
 use std::sync::Arc;
@@ -15,6 +20,7 @@ pub use error::Error;
 pub use fitted::{Fitted, FoldInfo};
 pub use inspect::{Report, Spend, Totals};
 pub use settings::{Attachment, Settings};
+pub use summary::Summarizer;
 
 use crate::archive::{Archive, MemoryArchive, Store};
 use crate::budget::{Limit, Memo, Meter, Segment};
@@ -39,6 +45,7 @@ use crate::wire::Format;
 pub struct Window {
     settings: Settings,
     counter: Option<Arc<dyn Counter>>,
+    summarizer: summary::Slot,
     store: Store,
     memo: Arc<Memo>,
 }
@@ -46,7 +53,13 @@ pub struct Window {
 impl Default for Window {
     fn default() -> Self {
         let store = Store { archive: Arc::new(MemoryArchive::default()), scope: String::new() };
-        Self { settings: Settings::default(), counter: None, store, memo: Arc::default() }
+        Self {
+            settings: Settings::default(),
+            counter: None,
+            summarizer: Default::default(),
+            store,
+            memo: Arc::default(),
+        }
     }
 }
 

@@ -101,13 +101,13 @@ impl<'r, 'a> Checker<'r, 'a> {
     fn pairs(&mut self) {
         let (format, messages) = (self.request.format, self.messages);
         let calls = Calls::of(messages);
-        // The number of the turn that each message is in. Anthropic merges neighbours of one role;
-        // in Chat and Gemini, the messages of results after a call are one turn.
+        // The number of the turn that each message is in. Anthropic and Gemini merge neighbours
+        // of one role; in Chat, the tool messages after a call are one turn.
         let mut turn = vec![0];
         for (at, pair) in messages.windows(2).enumerate() {
             let joins = match format {
-                Format::Anthropic => pair[0].role == pair[1].role,
-                Format::OpenAiChat | Format::Gemini => pair[0].has_result() && pair[1].has_result(),
+                Format::Anthropic | Format::Gemini => pair[0].role == pair[1].role,
+                Format::OpenAiChat => pair[0].has_result() && pair[1].has_result(),
                 _ => false,
             };
             turn.push(turn[at] + usize::from(!joins));
@@ -301,11 +301,8 @@ impl<'r, 'a> Checker<'r, 'a> {
                 self.at(at, "a turn needs at least one part");
             }
             let Some(call) = message.calls().next() else { continue };
-            if at == 0 || self.role(at - 1) != Some(Role::User) {
-                self.at(
-                    at,
-                    "a function call must directly follow a user or function response turn",
-                );
+            if self.messages[..at].iter().all(|before| before.role != Role::User) {
+                self.at(at, "a function call must follow a user or function response turn");
             }
             if at > turn && call.signature.is_empty() && self.model.since(Family::Gemini, 3, 0) {
                 self.at(

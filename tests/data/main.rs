@@ -1,7 +1,11 @@
 //! Tests on real sessions and provider counts, read in place from `CTXFOLD_DATA`.
 
+mod accuracy;
+mod eval;
+mod fit;
 mod slice;
 mod tokens;
+mod tools;
 
 use std::path::{Path, PathBuf};
 

@@ -1,0 +1,1 @@
+//! Measures what a compactor keeps and what it costs.

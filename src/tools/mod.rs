@@ -1,0 +1,1 @@
+//! Searches tool definitions and plans their deferral.

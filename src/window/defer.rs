@@ -1,0 +1,1 @@
+//! Defers tool definitions behind a search tool.

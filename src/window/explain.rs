@@ -1,0 +1,1 @@
+//! The edits of a fold, each with its reason.

@@ -1,0 +1,1 @@
+//! Reads and writes an agent's durable state.

@@ -1,0 +1,1 @@
+//! Whole-request counts against providers' own.

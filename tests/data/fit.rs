@@ -1,0 +1,1 @@
+//! Fitting and checking real sessions and requests.

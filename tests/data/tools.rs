@@ -1,0 +1,1 @@
+//! Tool search and deferral on real catalogues.
