@@ -29,7 +29,5 @@ pub mod workspace;
 pub use conversation::{Handle, HandleError};
 pub use json::SyntaxError;
 pub use recall::Recall;
-pub use window::{
-    Attachment, Error, Fitted, FoldInfo, Report, Settings, Spend, Summarizer, Totals, Window,
-};
+pub use window::*;
 pub use wire::{Converted, Format, FormatError, ReadError, Usage, Violation, check, convert};

@@ -70,7 +70,6 @@ impl<const FIELDS: usize> IndexBuilder<FIELDS> {
 
     /// Adds a document of which only the words that can match are given, with each field's real
     /// length in any unit.
-    #[cfg(feature = "map")]
     pub(crate) fn add_excerpt(&mut self, fields: [&str; FIELDS], lengths: [usize; FIELDS]) {
         let document = self.add(fields);
         self.lengths[document] = lengths.map(|length| length.max(1) as f32);

@@ -20,7 +20,7 @@ pub use error::Error;
 pub use fitted::{Fitted, FoldInfo};
 pub use inspect::{Report, Spend, Totals};
 pub use settings::{Attachment, Settings};
-pub use summary::Summarizer;
+pub use {defer::*, durable::*, explain::*, summary::*};
 
 use crate::archive::{Archive, MemoryArchive, Store};
 use crate::budget::{Limit, Memo, Meter, Segment};
@@ -45,7 +45,7 @@ use crate::wire::Format;
 pub struct Window {
     settings: Settings,
     counter: Option<Arc<dyn Counter>>,
-    summarizer: summary::Slot,
+    summarizer: Option<summary::Summaries>,
     store: Store,
     memo: Arc<Memo>,
 }
@@ -56,7 +56,7 @@ impl Default for Window {
         Self {
             settings: Settings::default(),
             counter: None,
-            summarizer: Default::default(),
+            summarizer: None,
             store,
             memo: Arc::default(),
         }

@@ -3,4 +3,6 @@
 /// Writes prose about the messages that a fold replaces.
 pub trait Summarizer: Send + Sync {}
 
-pub(super) type Slot = Option<std::sync::Arc<dyn Summarizer>>;
+/// How summaries are made.
+#[derive(Clone)]
+pub struct Summaries {}
