@@ -1,0 +1,27 @@
+//! `ctxfold eval`.
+
+mod cost;
+mod later;
+mod setup;
+
+use super::Failure;
+
+/// Measure what a compactor keeps and what it costs
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    evaluation: Evaluation,
+}
+
+#[derive(clap::Subcommand)]
+enum Evaluation {
+    LaterUse(later::Args),
+    Cost(cost::Args),
+}
+
+pub fn run(args: Args) -> Result<(), Failure> {
+    match args.evaluation {
+        Evaluation::LaterUse(args) => later::run(args),
+        Evaluation::Cost(args) => cost::run(args),
+    }
+}
