@@ -5,16 +5,22 @@
 //! | `message/PREFIX` | the JSON of the message that ends this prefix of a history |
 //! | `history/HANDLE` | a history's format, and the keys of its messages |
 //! | `text/HANDLE` | a text that stands outside any history |
+//! | `shelf/CONVERSATION/LENGTH/HANDLE` | a history or text that can be searched, and its title |
 //! | `plan/KEY` | a fold, under the hash of its prefix and settings |
 //! | `usage/CONVERSATION/PREFIX/KIND` | a correction made at this prefix |
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::{Archive, ArchiveError, Entry};
-use crate::conversation::{Handle, Hash, Plan};
+use crate::conversation::{
+    Content, Handle, Hash, Hasher, Message, Part, Plan, Role, Voice, voices,
+};
+
+const TITLE_CHARS: usize = 80;
 
 /// What a provider's answer taught about the size of one request.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -33,6 +39,87 @@ struct History {
     messages: Vec<String>,
 }
 
+/// A history or a text in a conversation.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Shelved {
+    pub conversation: String,
+    pub handle: String,
+    /// The history's length; zero for a text.
+    pub messages: usize,
+    /// How the user's first message opens, or where a text came from.
+    pub title: String,
+}
+
+impl Shelved {
+    fn prefix(conversation: &str) -> String {
+        format!("shelf/{:032x}/", Hasher::default().text(conversation).0)
+    }
+
+    fn entry(
+        conversation: &str,
+        handle: Handle,
+        messages: usize,
+        title: &str,
+    ) -> Result<Entry<'static>, ArchiveError> {
+        let plain = |c: char| if c.is_control() { ' ' } else { c };
+        let title = title.trim().chars().take(TITLE_CHARS).map(plain).collect();
+        let key = format!("{}{messages:08}/{handle}", Self::prefix(conversation));
+        let (conversation, handle) = (conversation.into(), handle.to_string());
+        entry(key, &Self { conversation, handle, messages, title })
+    }
+}
+
+/// A history to archive.
+pub(crate) struct Originals<'a> {
+    pub format: &'a str,
+    pub messages: &'a [Message<'a>],
+    /// The JSON of each message.
+    pub json: Vec<Cow<'a, str>>,
+    /// The hash of the history before each message, and of all of it.
+    pub prefixes: &'a [Hash],
+}
+
+impl<'a> Originals<'a> {
+    /// The name of its conversation. Many sessions open with the same words, so the name also
+    /// takes in the model's first reply.
+    pub fn conversation(&self) -> String {
+        let reply = self.messages.iter().position(|message| message.role == Role::Assistant);
+        Handle::of(self.prefixes[reply.map_or(self.messages.len(), |at| at + 1)]).to_string()
+    }
+
+    pub fn entries(self, conversation: &str) -> Result<Vec<Entry<'a>>, ArchiveError> {
+        let Self { format, messages, json, prefixes } = self;
+        let keys: Vec<_> = prefixes[1..=messages.len()].iter().map(Store::message_key).collect();
+        let mut entries: Vec<_> = (keys.iter().zip(messages).zip(json))
+            .map(|((key, message), value)| Entry { key: key.clone(), value, texts: texts(message) })
+            .collect();
+        if !messages.is_empty() {
+            let handle = Handle::of(prefixes[messages.len()]);
+            let history = History { format: format.into(), messages: keys };
+            entries.push(entry(format!("history/{handle}"), &history)?);
+            entries.push(Shelved::entry(conversation, handle, messages.len(), opening(messages))?);
+        }
+        Ok(entries)
+    }
+}
+
+fn texts<'a>(message: &'a Message<'_>) -> Vec<&'a str> {
+    let text = |part: &'a Part<'_>| match &part.content {
+        Content::Text(text) | Content::Compaction { text, .. } => Some(&**text),
+        Content::Call(call) => Some(&*call.arguments),
+        Content::Thinking { .. } | Content::Media(_) => None,
+        _ => Some(part.raw),
+    };
+    message.leaves().filter_map(text).collect()
+}
+
+/// The first words that a person typed.
+fn opening<'a>(messages: &'a [Message<'_>]) -> &'a str {
+    let parts = messages.iter().filter(|message| message.role == Role::User).flat_map(|m| &m.parts);
+    let mut spans = parts.filter_map(Part::as_text).flat_map(voices);
+    spans.find(|(voice, _)| *voice == Voice::User).map_or("", |(_, text)| text)
+}
+
 /// One scope of an archive.
 #[derive(Clone)]
 pub(crate) struct Store {
@@ -41,7 +128,7 @@ pub(crate) struct Store {
 }
 
 fn entry(key: String, value: &impl Serialize) -> Result<Entry<'static>, ArchiveError> {
-    Ok(Entry { key, value: serde_json::to_string(value).map_err(ArchiveError::new)?.into() })
+    Ok(Entry::new(key, serde_json::to_string(value).map_err(ArchiveError::new)?))
 }
 
 impl Store {
@@ -55,27 +142,19 @@ impl Store {
             .transpose()
     }
 
-    /// A conversation is known by the hash of its first message.
-    pub fn put(&self, conversation: Hash, entries: &[Entry<'_>]) -> Result<(), ArchiveError> {
-        self.archive.put(&self.scope, &Handle::of(conversation).to_string(), entries)
+    pub fn put(&self, conversation: &str, entries: &[Entry<'_>]) -> Result<(), ArchiveError> {
+        self.archive.put(&self.scope, conversation, entries)
     }
 
-    /// The entries for a history. `prefixes` holds the hash of the history up to each message.
-    pub fn history_entries<'a>(
-        format: &str,
-        prefixes: &[Hash],
-        messages: impl Iterator<Item = std::borrow::Cow<'a, str>>,
-    ) -> Result<Vec<Entry<'a>>, ArchiveError> {
-        let keys: Vec<_> = prefixes.iter().map(|prefix| format!("message/{prefix:032x}")).collect();
-        let mut entries: Vec<_> =
-            keys.iter().cloned().zip(messages).map(|(key, value)| Entry { key, value }).collect();
-        if let Some(&last) = prefixes.last() {
-            entries.push(entry(
-                format!("history/{}", Handle::of(last)),
-                &History { format: format.into(), messages: keys },
-            )?);
-        }
-        Ok(entries)
+    pub fn message_key(prefix: &Hash) -> String {
+        format!("message/{prefix:032x}")
+    }
+
+    /// What can be searched in one conversation or in all, in each the longest history first.
+    pub fn shelf(&self, conversation: Option<&str>) -> Result<Vec<Shelved>, ArchiveError> {
+        let prefix = conversation.map_or("shelf/".into(), Shelved::prefix);
+        let parse = |(_, json): (_, String)| serde_json::from_str(&json).map_err(ArchiveError::new);
+        self.archive.scan(&self.scope, &prefix)?.into_iter().rev().map(parse).collect()
     }
 
     /// The format's name and the JSON of each message, if all of them are there.
@@ -90,12 +169,30 @@ impl Store {
         Ok(messages.map(|messages| (format, messages)))
     }
 
+    pub fn text_key(handle: Handle) -> String {
+        format!("text/{handle}")
+    }
+
+    /// A text that is found by its handle alone.
     pub fn text_entry(text: &str) -> Entry<'_> {
-        Entry { key: format!("text/{}", Handle::of_text(text)), value: text.into() }
+        Entry::new(Self::text_key(Handle::of_text(text)), text)
+    }
+
+    /// Stores a text that a search finds as well.
+    pub fn put_text(
+        &self,
+        conversation: &str,
+        source: &str,
+        text: &str,
+    ) -> Result<Handle, ArchiveError> {
+        let handle = Handle::of_text(text);
+        let entry = Entry { texts: vec![text], ..Self::text_entry(text) };
+        self.put(conversation, &[entry, Shelved::entry(conversation, handle, 0, source)?])?;
+        Ok(handle)
     }
 
     pub fn text(&self, handle: Handle) -> Result<Option<String>, ArchiveError> {
-        self.value(format!("text/{handle}"))
+        self.value(Self::text_key(handle))
     }
 
     pub fn plan(&self, key: Hash) -> Result<Option<Plan>, ArchiveError> {
@@ -106,7 +203,7 @@ impl Store {
     /// that one came first.
     pub fn put_plan(
         &self,
-        conversation: Hash,
+        conversation: &str,
         key: Hash,
         plan: Plan,
         mut originals: Vec<Entry<'_>>,
@@ -128,7 +225,7 @@ impl Store {
             .filter(|_| correction.refused)
             .map_or("seen".into(), |cap| format!("refused-{cap}"));
         self.put(
-            conversation,
+            &Handle::of(conversation).to_string(),
             &[entry(format!("usage/{conversation:032x}/{prefix:032x}/{kind}"), &correction)?],
         )
     }

@@ -1,12 +1,13 @@
 //! `ctxfold recall`.
 
 use std::ops::RangeInclusive;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use super::archive::ArchiveArgs;
 use super::counter::CounterArgs;
 use super::window::{ViewArgs, counting};
 use super::{Failure, io};
-use crate::{Error, Format, Handle, Recall, Settings};
+use crate::{Error, Format, Handle, Recall, Settings, Window};
 
 /// Print what a fold took out, by its handle or by search
 #[derive(clap::Args)]
@@ -19,7 +20,12 @@ pub struct Args {
     query: Option<String>,
     /// The input that was fitted
     #[arg(long, value_name = "INPUT")]
-    from: PathBuf,
+    from: Option<PathBuf>,
+    #[command(flatten)]
+    archive: ArchiveArgs,
+    /// Search only this conversation of the archive, as `ctxfold archive list` names it
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["handle", "from"])]
+    conversation: Option<String>,
     /// Only these lines of the original, such as 40-80
     #[arg(long, value_name = "RANGE", value_parser = Recall::parse_lines, requires = "handle")]
     lines: Option<RangeInclusive<usize>>,
@@ -33,22 +39,48 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<(), Failure> {
-    let window = counting(&args.counter, Settings::default())?;
-    let recall =
-        Recall { handle: args.handle, lines: args.lines, query: args.query, budget: args.budget };
-    let text = args.view.read(&args.from, |input| {
+    let mut window = counting(&args.counter, Settings::default())?;
+    if args.from.is_none() || args.archive.is_named() {
+        let archive = args.archive.existing()?;
+        if let Some(name) = &args.conversation {
+            args.archive.named(&*archive, name)?;
+        }
+        window = window.archive(archive).scope(args.archive.scope());
+    }
+    let recall = Recall {
+        handle: args.handle,
+        lines: args.lines.clone(),
+        query: args.query.clone(),
+        budget: args.budget,
+    };
+    let text = match (&args.from, args.handle, &args.query) {
+        (Some(path), _, _) => from_input(&window, &recall, path, &args)?,
+        (None, None, Some(query)) => {
+            window.search_archive(query, args.conversation.as_deref(), args.budget)?
+        }
+        _ => window.recall_archived(&recall)?,
+    };
+    io::print(&text)?;
+    io::print(if recall.query.is_some() { "\n" } else { "" })
+}
+
+fn from_input(
+    window: &Window,
+    recall: &Recall,
+    path: &Path,
+    args: &Args,
+) -> Result<String, Failure> {
+    args.view.read(path, |input| {
         // A handle names the history in the format that it was fitted in, which may be any.
         let mut missing = None;
         for to in [None].into_iter().chain(Format::ALL.map(Some)) {
             let request =
                 input.request(to, args.counter.model.as_deref()).map_err(Failure::input)?;
-            match window.clone().format(request.format).recall(&request.body, &recall) {
+            match window.clone().format(request.format).recall(&request.body, recall) {
                 Err(error @ Error::NotFound(_)) => missing = Some(error),
                 answer => return Ok(answer?),
             }
         }
         Err(missing.map_or_else(|| Failure::refused("nothing found"), Into::into))
-    })?;
-    io::print(&text)?;
-    io::print(if recall.query.is_some() { "\n" } else { "" })
+    })
 }

@@ -1,12 +1,16 @@
 //! The arguments that build a window, and the ones that read an input.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
 
+use super::archive::ArchiveArgs;
 use super::counter::CounterArgs;
 use super::{Failure, io};
 use crate::budget::{Limit, Segment};
+use crate::client::Client;
 use crate::transcript::{Input, View};
-use crate::{Attachment, Error, Settings, Window};
+use crate::{Attachment, Error, Settings, Summaries, Window};
 
 #[derive(clap::Args)]
 pub struct WindowArgs {
@@ -27,6 +31,46 @@ pub struct WindowArgs {
     /// Bound what a fold spends on a segment, such as file_reads:cap=4k,floor=1k,priority=1
     #[arg(long, value_name = "SEGMENT:BOUNDS", value_parser = limit)]
     limit: Vec<(Segment, Limit)>,
+    #[command(flatten)]
+    pub archive: ArchiveArgs,
+    /// Keep the archive under this size, such as 500MB, by removing the oldest conversations
+    #[arg(long, value_name = "SIZE", value_parser = super::archive::bytes)]
+    pub archive_cap: Option<u64>,
+    #[command(flatten)]
+    summary: SummaryArgs,
+}
+
+#[derive(clap::Args)]
+struct SummaryArgs {
+    /// Add a summary to each fold, by a model at this Anthropic or OpenAI-compatible endpoint
+    #[arg(long, value_name = "URL", requires = "summary_model")]
+    summary_endpoint: Option<String>,
+    /// The model that writes the summary
+    #[arg(long, value_name = "M", requires = "summary_endpoint")]
+    summary_model: Option<String>,
+    /// The most tokens in one request to that model, with its reply [default: 32k]
+    #[arg(long, value_name = "N", value_parser = io::size, requires = "summary_endpoint")]
+    summary_context: Option<usize>,
+    /// Fold without the summary if it takes longer than this, such as 90s or 5m [default: 60s]
+    #[arg(long, value_name = "TIME", value_parser = super::archive::duration, requires = "summary_endpoint")]
+    summary_timeout: Option<Duration>,
+}
+
+impl SummaryArgs {
+    fn apply(&self, window: Window) -> Result<Window, Failure> {
+        let (Some(url), Some(model)) = (&self.summary_endpoint, &self.summary_model) else {
+            return Ok(window);
+        };
+        let client = Client::new(url, model).map_err(Failure::input)?.key_from_env();
+        let mut summaries = Summaries::new(Arc::new(client));
+        if let Some(tokens) = self.summary_context {
+            summaries = summaries.context(tokens)?;
+        }
+        if let Some(timeout) = self.summary_timeout {
+            summaries = summaries.timeout(timeout);
+        }
+        Ok(window.summarizer(summaries))
+    }
 }
 
 impl WindowArgs {
@@ -48,7 +92,8 @@ impl WindowArgs {
                 .collect::<Result<_, Failure>>()?,
             ..Settings::default()
         };
-        counting(&self.counter, settings)
+        let window = self.summary.apply(counting(&self.counter, settings)?)?;
+        self.archive.apply(window, self.archive_cap)
     }
 }
 

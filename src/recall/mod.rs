@@ -6,6 +6,7 @@ mod tool;
 use std::borrow::Cow;
 use std::ops::RangeInclusive;
 
+pub(crate) use passages::search;
 pub(crate) use tool::name_in;
 
 use crate::conversation::{
@@ -17,7 +18,7 @@ use crate::tokens::Counter;
 use crate::wire::Format;
 
 /// The size of a search's answer when the caller sets none.
-const SEARCH_BUDGET: usize = 2000;
+pub(crate) const SEARCH_BUDGET: usize = 2000;
 
 /// What to recall. With neither lines, a query nor a budget, the answer is the exact original.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -51,7 +52,7 @@ impl Recall {
         whole: Handle,
         counter: &dyn Counter,
     ) -> Option<String> {
-        let texts = || readable(history);
+        let texts = || readable(history, whole);
         match (self.handle.and_then(|handle| handle.item), &self.query) {
             (Some(item), _) => {
                 let (_, _, part) = items(history).nth(item.checked_sub(1)?)?;
@@ -69,7 +70,6 @@ impl Recall {
             (None, Some(query)) => Some(passages::search(
                 &texts(),
                 query,
-                whole,
                 self.budget.unwrap_or(SEARCH_BUDGET),
                 counter,
             )),
@@ -79,7 +79,7 @@ impl Recall {
             (None, None) => {
                 let listing: String = texts()
                     .iter()
-                    .map(|item| format!("#{} {}:\n{}\n", item.number, item.source, item.text))
+                    .map(|item| format!("#{} {}:\n{}\n", item.number(), item.source, item.text))
                     .collect();
                 Some(self.excerpt(&listing, counter))
             }
@@ -113,7 +113,7 @@ impl Recall {
 fn page(text: &str, first: usize, budget: usize, counter: &dyn Counter) -> String {
     const NOTE_TOKENS: usize = 30;
     let start = counter.prefix(text, budget.saturating_sub(NOTE_TOKENS));
-    let last = first.max(1) + text.lines().count() - 1;
+    let last = first.max(1) - 1 + text.lines().count();
     let page = match start.rfind('\n') {
         Some(end) => format!(
             "{}\n[lines {}-{last} follow]",
@@ -126,10 +126,20 @@ fn page(text: &str, first: usize, budget: usize, counter: &dyn Counter) -> Strin
 }
 
 /// An item of a history as text.
-struct Readable<'h> {
-    number: usize,
-    source: Cow<'h, str>,
-    text: Cow<'h, str>,
+pub(crate) struct Readable<'h> {
+    pub handle: Handle,
+    /// The index of its message.
+    pub message: usize,
+    /// Set where a search covers more than one conversation.
+    pub conversation: Option<&'h str>,
+    pub source: Cow<'h, str>,
+    pub text: Cow<'h, str>,
+}
+
+impl Readable<'_> {
+    pub fn number(&self) -> usize {
+        self.handle.item.unwrap_or_default()
+    }
 }
 
 fn text<'h>(part: &'h Part<'_>) -> Cow<'h, str> {
@@ -144,7 +154,8 @@ fn text<'h>(part: &'h Part<'_>) -> Cow<'h, str> {
     }
 }
 
-fn readable<'h>(history: &'h [Message<'_>]) -> Vec<Readable<'h>> {
+/// The items of `history`, whose own handle is `whole`, less its thinking and media.
+pub(crate) fn readable<'h>(history: &'h [Message<'_>], whole: Handle) -> Vec<Readable<'h>> {
     let calls = Calls::of(history);
     let one = |(number, place, part): (usize, (usize, usize), &'h Part<'_>)| {
         let source: Cow<str> = match (&part.content, history[place.0].role) {
@@ -162,7 +173,8 @@ fn readable<'h>(history: &'h [Message<'_>]) -> Vec<Readable<'h>> {
             }
             _ => "host".into(),
         };
-        Some(Readable { number, source, text: text(part) })
+        let handle = whole.item(number);
+        Some(Readable { handle, message: place.0, conversation: None, source, text: text(part) })
     };
     items(history).filter_map(one).collect()
 }

@@ -1,10 +1,11 @@
 //! Ranks the passages of a history for a query.
 
-use foldhash::HashSet;
+use aho_corasick::AhoCorasick;
+use foldhash::{HashMap, HashSet};
 
 use super::Readable;
-use crate::conversation::Handle;
-use crate::search::IndexBuilder;
+use crate::archive::unescaped_words;
+use crate::search::{IndexBuilder, terms, word_terms};
 use crate::tokens::Counter;
 
 /// About how long a passage is.
@@ -30,36 +31,75 @@ fn split<'t>(item: &'t Readable<'t>) -> impl Iterator<Item = Passage<'t>> {
             .or_else(|| slack.rfind([' ', ',']).filter(|_| most < rest.len()));
         let (text, after) = rest.split_at(gap.map_or(most, |at| least + at + 1));
         let passage = Passage { item, line, text };
-        (rest, line) = (after, line + text.matches('\n').count());
+        (rest, line) = (after, line + memchr::memchr_iter(b'\n', text.as_bytes()).count());
         (!text.is_empty()).then_some(passage)
     })
 }
 
+/// Tells which words hold a term of a query. Indexing those alone ranks as indexing all would.
+struct Sieve<'t> {
+    terms: HashSet<String>,
+    /// How each term starts. A word with none of these need not be stemmed.
+    openings: Option<AhoCorasick>,
+    known: HashMap<&'t str, bool>,
+}
+
+impl<'t> Sieve<'t> {
+    fn new(query: &str) -> Self {
+        let terms: HashSet<_> = terms(query).into_iter().filter(|term| !term.is_empty()).collect();
+        // Stemming may change the last two letters.
+        let openings =
+            terms.iter().map(|term| &term.as_bytes()[..term.len().saturating_sub(2).clamp(1, 3)]);
+        let openings = AhoCorasick::builder().ascii_case_insensitive(true).build(openings).ok();
+        Self { terms, openings, known: HashMap::default() }
+    }
+
+    fn holds(&mut self, word: &'t str) -> bool {
+        *self.known.entry(word).or_insert_with(|| {
+            let mut found = false;
+            if !word.is_ascii() || self.openings.as_ref().is_none_or(|all| all.is_match(word)) {
+                word_terms(word, |term| found |= self.terms.contains(term));
+            }
+            found
+        })
+    }
+}
+
 /// The best passages within `budget`, best first, each under the handle of its item.
-pub(super) fn search(
+pub(crate) fn search(
     items: &[Readable<'_>],
     query: &str,
-    whole: Handle,
     budget: usize,
     counter: &dyn Counter,
 ) -> String {
     // Newest first, so that of equal passages the newest is kept and ranks higher.
     let mut seen = HashSet::default();
     let originals = items.iter().rev().filter(|item| !super::tool::is_recall(&item.source));
-    let passages: Vec<_> =
-        originals.flat_map(split).filter(|passage| seen.insert(passage.text)).collect();
+    let passages: Vec<_> = originals
+        .flat_map(split)
+        .filter(|passage| seen.insert((passage.item.conversation, passage.text)))
+        .collect();
     let mut index = IndexBuilder::new([1.0]);
+    let (mut sieve, mut matching) = (Sieve::new(query), String::new());
     for passage in &passages {
-        // In a call's arguments, an escaped line break would join the word after it.
-        index.add([&passage.text.replace("\\n", " ").replace("\\t", " ")]);
+        let mut length = 0;
+        matching.clear();
+        for (_, word) in unescaped_words(passage.text) {
+            length += 1;
+            if sieve.holds(word) {
+                matching.extend([word, " "]);
+            }
+        }
+        index.add_excerpt([&matching], [length]);
     }
     let (mut out, mut used) = (String::new(), 0);
     for hit in index.build().search(query, MOST_HITS) {
         let Passage { item, line, text } = &passages[hit.document];
         let block = format!(
-            "[{} {}, from line {line}]\n{}\n\n",
-            whole.item(item.number),
+            "[{} {}, from line {line}{}]\n{}\n\n",
+            item.handle,
             item.source,
+            item.conversation.map(|name| format!(", conversation {name}")).unwrap_or_default(),
             text.trim_end()
         );
         match counter.count_up_to(&block, budget.saturating_sub(used + 1)) {

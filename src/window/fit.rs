@@ -4,11 +4,13 @@ use std::borrow::Cow;
 use std::sync::OnceLock;
 
 use super::corrections::{Corrections, Place};
+use super::plan::Halt;
+use super::summary::Prose;
 use super::{Error, Fitted, FoldInfo, Window};
 use crate::budget::{Cost, Meter, Segment, entries};
 use crate::compact::{self, MIN_ROOM, Point};
 use crate::conversation::{Handle, Hash, Message, Plan, Role, chain};
-use crate::wire::Request;
+use crate::wire::{ReadError, Request};
 
 /// A request with the hash and the cost of each message of its history.
 pub(super) struct Weighed<'r, 'a> {
@@ -46,23 +48,52 @@ impl Window {
     /// A valid request that fits comes back byte for byte. Otherwise its history is mended and
     /// folded, and the result extends the previous one until the next fold.
     pub fn fit(&self, request: &str) -> Result<Fitted, Error> {
+        match self.try_fit(request, None) {
+            Ok(fitted) => Ok(fitted),
+            Err(halt) => futures_lite::future::block_on(self.resume(request, halt)),
+        }
+    }
+
+    /// As [`fit`](Self::fit), on any async runtime: it awaits a [summary](Self::summarizer) rather
+    /// than block for it. Counting and the archive's reads and writes still run in place.
+    pub async fn fit_async(&self, request: &str) -> Result<Fitted, Error> {
+        match self.try_fit(request, None) {
+            Ok(fitted) => Ok(fitted),
+            Err(halt) => self.resume(request, halt).await,
+        }
+    }
+
+    async fn resume(&self, request: &str, mut halt: Halt) -> Result<Fitted, Error> {
+        loop {
+            let prose = match halt {
+                Halt::Failed(error) => return Err(error),
+                Halt::Wants(job) => job.run(&self.store).await?,
+            };
+            match self.try_fit(request, prose.as_ref()) {
+                Ok(fitted) => return Ok(fitted),
+                Err(again) => halt = again,
+            }
+        }
+    }
+
+    fn try_fit(&self, request: &str, prose: Option<&Prose>) -> Result<Fitted, Halt> {
         self.with_request(request, |text, request, notes| {
-            let mut fitted = self.fit_request(text, request)?;
+            let mut fitted = self.fit_request(text, request, prose)?;
             fitted.notes.splice(..0, notes);
             Ok(fitted)
         })
     }
 
     /// Reads `text`, mends its history if need be, and hands it on with what was mended.
-    pub(super) fn with_request<T>(
+    pub(super) fn with_request<T, E: From<Error> + From<ReadError>>(
         &self,
         text: &str,
-        then: impl FnOnce(&str, &Request<'_>, Vec<String>) -> Result<T, Error>,
-    ) -> Result<T, Error> {
+        then: impl FnOnce(&str, &Request<'_>, Vec<String>) -> Result<T, E>,
+    ) -> Result<T, E> {
         let text = text.trim_start_matches('\u{feff}');
         let request = Request::parse(text, self.settings.format)?;
         if let Some(field) = request.conversation.options.server_held {
-            return Err(Error::ServerHeld { field });
+            return Err(Error::ServerHeld { field }.into());
         }
         if request.violations(self.settings.model.as_deref()).is_empty() {
             return then(text, &request, Vec::new());
@@ -71,7 +102,12 @@ impl Window {
         then(&mended, &Request::parse(&mended, Some(request.format))?, notes)
     }
 
-    fn fit_request(&self, text: &str, request: &Request<'_>) -> Result<Fitted, Error> {
+    fn fit_request(
+        &self,
+        text: &str,
+        request: &Request<'_>,
+        prose: Option<&Prose>,
+    ) -> Result<Fitted, Halt> {
         self.settings.check()?;
         let conversation = &request.conversation;
         let meter = self.meter(conversation.model.as_deref(), request.format);
@@ -92,10 +128,10 @@ impl Window {
         );
         let (body, plan, fold) = match (point, preface) {
             (Some(point), _) if point.room < MIN_ROOM => {
-                return Err(too_large(&weighed, &meter, point));
+                return Err(too_large(&weighed, &meter, point).into());
             }
             (Some(point), _) => {
-                let (body, plan, handle) = self.fold(&weighed, &meter, point)?;
+                let (body, plan, handle) = self.fold(&weighed, &meter, point, prose)?;
                 let is_new = weighed.history[point.at..]
                     .iter()
                     .all(|message| message.role != Role::Assistant);
@@ -123,11 +159,12 @@ impl Window {
                 &weighed,
                 &meter,
                 Point { at: 0, budget, pinned, room: 0, number: 0 },
-            ));
+            )
+            .into());
         }
         let violations = result.request.violations(self.settings.model.as_deref());
         if !violations.is_empty() {
-            return Err(Error::Invalid(violations));
+            return Err(Error::Invalid(violations).into());
         }
         let (headers, after, places) =
             (result.request.headers(), result.total, [weighed.place(), result.place()]);
@@ -167,9 +204,10 @@ impl Window {
         weighed: &Weighed<'_, '_>,
         meter: &Meter,
         point: Point,
-    ) -> Result<(String, Plan, Handle), Error> {
+        prose: Option<&Prose>,
+    ) -> Result<(String, Plan, Handle), Halt> {
         let apply = |weighed: &Weighed<'_, '_>, point: Point| {
-            let plan = self.plan(weighed, meter, point)?;
+            let plan = self.plan_with(weighed, meter, point, prose)?;
             Ok((
                 weighed.request.apply(&plan, meter.lineage()),
                 plan,

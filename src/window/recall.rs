@@ -1,8 +1,12 @@
-//! Finds the history or the text that a handle names.
+//! Archives originals, and finds them again by handle or by search.
 
+use foldhash::HashSet;
+
+use super::plan::originals;
 use super::{Error, Window};
+use crate::archive::Store;
 use crate::conversation::{Handle, Hasher, Stamp, chain};
-use crate::recall::Recall;
+use crate::recall::{Readable, Recall, SEARCH_BUDGET, readable, search};
 use crate::wire::{Format, Request};
 
 impl Window {
@@ -37,9 +41,9 @@ impl Window {
 
     /// Returns the originals behind the handle in `recall`, from the archive alone.
     pub fn recall_archived(&self, recall: &Recall) -> Result<String, Error> {
-        let handle = recall.handle.ok_or_else(|| {
-            Error::Settings("a search of the archive needs the handle of a fold".into())
-        })?;
+        let handle = recall
+            .handle
+            .ok_or_else(|| Error::Settings("a recall from the archive needs a handle".into()))?;
         let attached = self
             .settings
             .attachments
@@ -59,6 +63,89 @@ impl Window {
             }
         };
         answer.ok_or(Error::NotFound(handle))
+    }
+
+    /// Searches one `conversation` of the archive, or all in this window's scope. Each passage
+    /// stands under its handle and its conversation's name. `budget` is 2,000 tokens by default.
+    pub fn search_archive(
+        &self,
+        query: &str,
+        conversation: Option<&str>,
+        budget: Option<usize>,
+    ) -> Result<String, Error> {
+        let candidates = self.store.candidates(conversation, query)?;
+        let shelf = match &candidates {
+            None => self.store.shelf(conversation)?,
+            Some(best) => (best.conversations.iter())
+                .map(|name| self.store.shelf(Some(name)))
+                .collect::<Result<Vec<_>, _>>()?
+                .into_iter()
+                .flatten()
+                .collect(),
+        };
+        let wanted = |key: &String| candidates.as_ref().is_none_or(|best| best.keys.contains(key));
+        // A conversation's earlier histories are mostly prefixes of its latest one.
+        let (mut covered, mut found) = (HashSet::default(), Vec::new());
+        for shelved in &shelf {
+            let Ok(handle) = shelved.handle.parse::<Handle>() else { continue };
+            let name = &*shelved.conversation;
+            let conversation = Some(name);
+            if shelved.messages == 0 && wanted(&Store::text_key(handle)) {
+                let source = (&*shelved.title).into();
+                let text = self.store.text(handle)?.unwrap_or_default().into();
+                found.push(Readable { handle, message: 0, conversation, source, text });
+            } else if shelved.messages > 0
+                && !covered.contains(&(name, handle))
+                && let Some((format, list)) = self.originals(handle)?
+            {
+                let history = Request::parse(&list, Some(format))?.conversation.messages;
+                let prefixes = chain(format.name(), history.iter().map(Hasher::message));
+                let is_read = |prefix| {
+                    covered.insert((name, Handle::of(prefix)))
+                        && wanted(&Store::message_key(&prefix))
+                };
+                let read: Vec<_> = prefixes[1..].iter().copied().map(is_read).collect();
+                let items =
+                    readable(&history, handle).into_iter().filter(|item| read[item.message]);
+                found.extend(items.map(|Readable { handle, message, source, text, .. }| {
+                    let (source, text) = (source.into_owned().into(), text.into_owned().into());
+                    Readable { handle, message, conversation, source, text }
+                }));
+            }
+        }
+        let counter = self.meter(None, Format::OpenAiChat).counter;
+        Ok(search(&found, query, budget.unwrap_or(SEARCH_BUDGET), &*counter))
+    }
+
+    /// Stores `text`, such as a tool's whole output, and returns its handle once it is durable.
+    /// It is listed and pruned with `conversation`, and a search labels it with `source`.
+    pub fn archive_text(
+        &self,
+        conversation: &str,
+        source: &str,
+        text: &str,
+    ) -> Result<Handle, Error> {
+        Ok(self.store.put_text(conversation, source, text)?)
+    }
+
+    /// Stores the history in `request`, and returns its handle once it is durable. Without a
+    /// `conversation` it goes where a fold of it would.
+    pub fn archive_history(
+        &self,
+        conversation: Option<&str>,
+        request: &str,
+    ) -> Result<Handle, Error> {
+        self.with_request(request, |_, request, _| {
+            let history = &request.conversation.messages[request.conversation.head()..];
+            if history.is_empty() {
+                return Err(Error::Settings("the request has no history to archive".into()));
+            }
+            let prefixes = chain(request.format.name(), history.iter().map(Hasher::message));
+            let originals = originals(request.format, history, &prefixes);
+            let name = conversation.map_or_else(|| originals.conversation(), Into::into);
+            self.store.put(&name, &originals.entries(&name)?)?;
+            Ok(Handle::of(prefixes[history.len()]))
+        })
     }
 
     /// Answers the model's call of [`Recall::tool`]. `request` is the one that the model replied
