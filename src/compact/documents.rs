@@ -1,5 +1,7 @@
 //! Fits whole texts to their share: instructions, durable state and attachments.
 
+use std::borrow::Cow;
+
 use super::Fold;
 use super::gather::Material;
 use super::shares::Shares;
@@ -21,6 +23,8 @@ pub(crate) struct Document {
     /// Higher is served first within the segment.
     pub priority: i32,
     pub text: String,
+    /// The file that it was read from. The history's own copies of that file are outdated.
+    pub path: Option<String>,
     /// Ever shorter forms, each marked as such, to try before the text is sliced.
     pub shorter: Vec<String>,
 }
@@ -33,9 +37,45 @@ struct Claimant<'d> {
     priority: i32,
 }
 
-fn claimants<'d>(fold: &Fold<'d>, material: &Material<'d>, segment: Segment) -> Vec<Claimant<'d>> {
+/// A host's instruction text without its copies of the files that `documents` give afresh.
+pub(super) fn without_copies<'t>(text: &'t str, documents: &[Document]) -> Cow<'t, str> {
+    const SECTION: &str = "Contents of ";
+    let paths = || documents.iter().filter_map(|document| document.path.as_deref());
+    if let Some(rest) = text.strip_prefix("# AGENTS.md instructions for ") {
+        // Codex joins every file from the repository's root down to this folder.
+        let folder = rest.lines().next().unwrap_or_default();
+        let is_joined = |path: &str| {
+            path.rsplit_once("AGENTS.")
+                .is_some_and(|(above, _)| format!("{folder}/").starts_with(above))
+        };
+        return if paths().any(is_joined) { "" } else { text }.into();
+    }
+    let is_copy = |line: &str| {
+        paths().any(|path| {
+            line[SECTION.len()..]
+                .strip_prefix(path)
+                .is_some_and(|rest| rest.starts_with([' ', ':']))
+        })
+    };
+    let mut outdated = false;
+    let current = text.split_inclusive('\n').filter(|line| {
+        outdated = if line.starts_with(SECTION) {
+            is_copy(line)
+        } else {
+            outdated && !line.starts_with("</system-")
+        };
+        !outdated
+    });
+    current.collect::<String>().into()
+}
+
+fn claimants<'d>(
+    fold: &Fold<'d>,
+    material: &'d Material<'_>,
+    segment: Segment,
+) -> Vec<Claimant<'d>> {
     let sent = material.instructions.iter().filter(|_| segment == Segment::Instructions).map(
-        |&(item, text)| {
+        |(item, text)| {
             let handle = item.map_or(fold.handle, |item| fold.handle.item(item));
             Claimant { name: FROM_HOST, text, shorter: &[], handle, priority: 0 }
         },

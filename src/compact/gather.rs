@@ -4,17 +4,15 @@ use std::borrow::Cow;
 
 use foldhash::{HashMap, HashSet};
 
+use super::documents::{Document, without_copies};
+use super::unwrap::{HEADLINE_BYTES, arguments, output};
 use super::{Fold, carried, cues};
 use crate::budget::Segment;
 use crate::conversation::{
     Action, Call, Calls, Content, Effect, Handle, Plan, Role, Stamp, ToolResult, Voice, items,
-    joined, voices,
+    voices,
 };
-use crate::json::Document;
 use crate::slice::{numbered_line, strip_colour};
-
-/// A call whose arguments are one line up to this long is shown in its heading.
-const HEADLINE_BYTES: usize = 300;
 
 /// What a passage is, which decides what its lines are worth and whether they still hold.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -89,7 +87,7 @@ pub(super) struct Material<'f> {
     /// Whether the newest request is among `words`, and not in the turns that stay.
     pub holds_request: bool,
     /// Instructions that the host sent as the user, the newest of each kind.
-    pub instructions: Vec<(Option<usize>, &'f str)>,
+    pub instructions: Vec<(Option<usize>, Cow<'f, str>)>,
     /// The newest plan: each step's id, state and text.
     pub steps: Vec<(String, String, String)>,
     /// An earlier fold whose originals are gone.
@@ -165,10 +163,26 @@ impl<'f> Material<'f> {
                 _ => {}
             }
         }
+        material.supersede(fold.documents);
         if material.plan_stays {
             material.steps.clear();
         }
         material
+    }
+
+    /// Outdates the history's copies of the files that `documents` give as they are now.
+    fn supersede(&mut self, documents: &'f [Document]) {
+        self.now = Now { stays: true, ..Now::default() };
+        for (path, text) in
+            documents.iter().filter_map(|document| Some((document.path.as_ref()?, &document.text)))
+        {
+            let file = self.file(path);
+            self.add(file, Kind::Shown { whole: true }, text);
+        }
+        for (_, text) in &mut self.instructions {
+            *text = without_copies(text, documents).into_owned().into();
+        }
+        self.instructions.retain(|(_, text)| !text.is_empty());
     }
 
     pub(super) fn group(&mut self, segment: Segment, name: &str) -> usize {
@@ -223,15 +237,15 @@ impl<'f> Material<'f> {
 
     pub(super) fn instructions(&mut self, text: &'f str) {
         // A host sends a new version under the same opening.
-        let opening = |text: &'f str| {
+        fn opening(text: &str) -> &str {
             &text[..text.floor_char_boundary(text.find('\n').unwrap_or(usize::MAX).min(200))]
-        };
+        }
         let is_wrapper = opening(text).starts_with("<system-");
         self.instructions.retain(|(_, earlier)| {
             if is_wrapper { *earlier != text } else { opening(earlier) != opening(text) }
         });
         if !self.now.stays {
-            self.instructions.push((self.now.item, text));
+            self.instructions.push((self.now.item, text.into()));
         }
     }
 
@@ -390,69 +404,4 @@ impl<'f> Material<'f> {
         self.add(file, Kind::Headline, path.to_owned());
         file
     }
-}
-
-/// A result's text without its host's wrapping, and the state that the wrapping reports.
-fn output<'f>(result: &'f ToolResult<'f>) -> (Cow<'f, str>, Option<&'static str>) {
-    let mut text = joined(&result.parts);
-    let mut state = None;
-    if text.starts_with(['{', '['])
-        && text.contains("\\n")
-        && let Ok(json) = Document::parse(&text)
-    {
-        // Lines inside JSON strings are only lines once they are decoded.
-        state = json
-            .root()
-            .get("metadata")
-            .get("exit_code")
-            .count()
-            .filter(|&code| code != 0)
-            .map(|_| FAILED);
-        text = fields(&json, "\n").into();
-    }
-    let preamble = text[..text.floor_char_boundary(8192)]
-        .split_once("\nOutput:\n")
-        .map(|(preamble, _)| preamble);
-    let start = preamble.filter(|preamble| preamble.contains("Wall time:")).map_or(0, |preamble| {
-        let code = ["exited with code ", "Exit code: "]
-            .iter()
-            .find_map(|sign| preamble.split(sign).nth(1));
-        state = code
-            .filter(|code| !code.starts_with('0'))
-            .map(|_| FAILED)
-            .or(preamble.contains("Process running").then_some(RUNNING));
-        preamble.len() + "\nOutput:\n".len()
-    });
-    state = state.or(text.starts_with("Command running in background").then_some(RUNNING));
-    let text = match text {
-        Cow::Borrowed(text) => strip_colour(&text[start..]),
-        Cow::Owned(text) => strip_colour(&text[start..]).into_owned().into(),
-    };
-    (text, state)
-}
-
-/// The strings in a JSON value, each after its key unless it has lines of its own.
-fn fields(json: &Document<'_>, separator: &str) -> String {
-    let mut out = Vec::new();
-    json.root().leaves("", &mut |key, text| {
-        out.push(if text.contains('\n') || key.is_empty() {
-            text.into_owned()
-        } else {
-            format!("{key}: {text}")
-        });
-    });
-    out.join(separator)
-}
-
-/// A call's arguments on one line, and in full.
-fn arguments(call: &Call<'_>) -> (String, String) {
-    let Ok(json) = Document::parse(&call.arguments) else {
-        return (
-            call.arguments.lines().next().unwrap_or_default().into(),
-            call.arguments.to_string(),
-        );
-    };
-    let line = fields(&json, ", ");
-    let brief = line.lines().next().unwrap_or_default().to_owned();
-    (brief, if line.len() <= HEADLINE_BYTES { line } else { fields(&json, "\n") })
 }

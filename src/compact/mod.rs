@@ -13,6 +13,7 @@ mod record;
 mod rereads;
 mod select;
 mod shares;
+mod unwrap;
 mod walk;
 mod words;
 

@@ -36,6 +36,7 @@ impl Window {
             segment: Segment::Attachments,
             priority: attachment.priority,
             text: attachment.text.clone(),
+            path: None,
             shorter: Vec::new(),
         };
         Ok(self.settings.attachments.iter().map(document).collect())

@@ -137,6 +137,12 @@ fn pair<'a>(mut messages: Vec<Message<'a>>, format: Format, tally: &mut Tally) -
             out.push(messages[end].clone());
             at += 1;
         } else if !results.is_empty() {
+            // Chat and Responses give each result a message of its own, so these may not have moved.
+            let following = messages[end..].iter().flat_map(|message| &message.parts);
+            let in_order = following.take_while(is_result).count();
+            if in_order < results.iter().filter(|result| !result.raw.is_empty()).count() {
+                tally.add("replies whose tool results were moved to follow them");
+            }
             out.push(Message::new(Role::User, results));
         }
     }
@@ -173,6 +179,9 @@ fn answer<'a>(
     }
     let unsigned = ids.format == Format::Gemini && first && call.signature.is_empty();
     if unsigned {
+        if !part.raw.is_empty() {
+            tally.add("function calls marked as having no thought signature");
+        }
         call.signature = gemini::NO_SIGNATURE.into();
     }
     if renamed || unsigned {
