@@ -21,6 +21,7 @@ mod compactor;
 mod cost;
 mod gauge;
 mod later;
+mod needles;
 mod session;
 mod stats;
 mod steady;
@@ -35,6 +36,10 @@ pub use command::Program;
 pub use compactor::{Compactor, CompactorError, Contender, Faults};
 pub use cost::{Bill, Cost, CostReport, CostResult, CostRow};
 pub use later::{CutRow, LaterUse, LaterUseReport, LaterUseResult};
+pub use needles::{
+    Ask, Condition, History, Needle, NeedleError, NeedleReport, NeedleResult, NeedleRow, Needles,
+    Outcome, Speaker, Standing, Statement, Topic,
+};
 pub use session::{Footing, Session};
 pub use stats::{Interval, Share};
 

@@ -105,6 +105,11 @@ impl Session {
         Ok(Self { name, format, gauge, model: None, unrecorded: 0, body, messages, calls, weights })
     }
 
+    /// The same session with another history, which was written from this one's messages.
+    pub(super) fn with_body(&self, body: String) -> Self {
+        Self::of(&self.name, body, self.format, self.gauge.clone()).expect("it was written here")
+    }
+
     /// The whole history, as the request that contenders get parts of.
     pub fn request(&self) -> &str {
         &self.body

@@ -2,6 +2,7 @@
 
 mod cost;
 mod later;
+mod needles;
 mod setup;
 
 use super::Failure;
@@ -15,12 +16,14 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Evaluation {
+    Needles(needles::Args),
     LaterUse(later::Args),
     Cost(cost::Args),
 }
 
 pub fn run(args: Args) -> Result<(), Failure> {
     match args.evaluation {
+        Evaluation::Needles(args) => needles::run(args),
         Evaluation::LaterUse(args) => later::run(args),
         Evaluation::Cost(args) => cost::run(args),
     }

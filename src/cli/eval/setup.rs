@@ -54,7 +54,7 @@ pub struct Setup {
     footing: Option<FootingArg>,
     /// Price, and on the native footing count, for this model [default: the input's own]
     #[arg(long, value_name = "M")]
-    model: Option<String>,
+    pub model: Option<String>,
     /// Seeds whatever is random
     #[arg(long, default_value_t = 0)]
     pub seed: u64,
