@@ -1,0 +1,3 @@
+//! What the proxy and the hook cost.
+
+fn main() {}

@@ -1,0 +1,10 @@
+//! `ctxfold hook`.
+
+use super::Failure;
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub fn run(_: Args) -> Result<(), Failure> {
+    Err(Failure::input("not available yet"))
+}

@@ -1,0 +1,1 @@
+//! The real agents against a strict mock.

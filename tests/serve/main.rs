@@ -1,0 +1,1 @@
+//! The proxy, the MCP server and the hook, through the binary.
