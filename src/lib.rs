@@ -17,6 +17,8 @@ mod json;
 pub mod map;
 mod recall;
 pub mod search;
+#[cfg(feature = "serve")]
+pub mod serve;
 pub mod slice;
 pub mod tokens;
 pub mod tools;

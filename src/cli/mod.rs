@@ -7,9 +7,15 @@ mod counter;
 mod eval;
 mod failure;
 mod fit;
+#[cfg(feature = "serve")]
+mod hook;
 mod inspect;
 mod io;
 mod map;
+#[cfg(feature = "serve")]
+mod mcp;
+#[cfg(feature = "serve")]
+mod proxy;
 mod recall;
 mod slice;
 mod table;
@@ -44,6 +50,12 @@ enum Command {
     Archive(archive::Args),
     Tools(tools::Args),
     Workspace(workspace::Args),
+    #[cfg(feature = "serve")]
+    Proxy(proxy::Args),
+    #[cfg(feature = "serve")]
+    Mcp(mcp::Args),
+    #[cfg(feature = "serve")]
+    Hook(hook::Args),
 }
 
 /// Runs the command line `args`, program name first, and returns the exit code.
@@ -67,6 +79,12 @@ pub fn run(args: impl IntoIterator<Item = OsString>) -> u8 {
         Command::Count(args) => count::run(args),
         Command::Slice(args) => slice::run(args),
         Command::Map(args) => map::run(args),
+        #[cfg(feature = "serve")]
+        Command::Proxy(args) => proxy::run(args),
+        #[cfg(feature = "serve")]
+        Command::Mcp(args) => mcp::run(args),
+        #[cfg(feature = "serve")]
+        Command::Hook(args) => hook::run(args),
     };
     outcome.map_or_else(Failure::report, |()| 0)
 }
