@@ -56,7 +56,9 @@ impl Prose {
 
 /// The folds whose summaries this process is making, and who waits for each.
 #[derive(Default)]
-pub(super) struct Running(Mutex<HashMap<(String, Hash), Vec<oneshot::Sender<()>>>>);
+pub(super) struct Running(Mutex<HashMap<(String, Hash), Waiters>>);
+
+type Waiters = Vec<oneshot::Sender<()>>;
 
 /// The right to make one fold's summary. Dropping it wakes those who wait.
 struct Turn {
