@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 
 use super::counter::CounterArgs;
-use super::slice::{safe_budget, too_small};
+use super::slice::{permitted, safe_budget, too_small};
 use super::{Failure, io};
+use crate::gate::Places;
 use crate::map::Mapper;
 
 /// Print a ranked outline of a directory tree, within a token budget
@@ -25,8 +26,9 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<(), Failure> {
     let counter = args.counter.counter()?;
-    let mapper =
-        args.query.iter().fold(Mapper::new(&*counter), |mapper, words| mapper.query(words));
+    let allowed = permitted(&args.dir)?.into_filter(Places::default());
+    let mapper = Mapper::new(&*counter).filter(allowed);
+    let mapper = args.query.iter().fold(mapper, |mapper, words| mapper.query(words));
     let map = mapper.map(&args.dir, safe_budget(args.budget, &*counter)).map_err(Failure::input)?;
     for message in &map.unreadable {
         io::note(format!("ctxfold: skipped {message}"));

@@ -1,10 +1,11 @@
 //! `ctxfold slice`.
 
 use std::ops::RangeInclusive;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::counter::CounterArgs;
 use super::{Failure, io};
+use crate::gate::{PathRules, Places};
 use crate::slice::Slicer;
 use crate::tokens::Counter;
 
@@ -53,6 +54,9 @@ pub fn run(args: Args) -> Result<(), Failure> {
         .try_fold(slicer, |slicer, pattern| slicer.regex(pattern))
         .map_err(Failure::input)?;
 
+    if args.file != Path::new("-") {
+        permitted(&args.file)?;
+    }
     let bytes = io::read(&args.file)?;
     let slice = slicer.slice(&io::text(&bytes, &args.file)?, safe_budget(args.budget, &*counter));
     if slice.text.is_empty() && !slice.whole {
@@ -62,6 +66,17 @@ pub fn run(args: Args) -> Result<(), Failure> {
         io::note("ctxfold: nothing matches; this is an overview");
     }
     io::print(&slice.text)
+}
+
+/// The deny rules of this folder and of the projects around `path`, unless one denies `path`.
+pub(super) fn permitted(path: &Path) -> Result<PathRules, Failure> {
+    let places = Places::default().with_user();
+    let mut rules = PathRules::around(&places);
+    rules.add_projects_around(path, &places);
+    match rules.denies_read(path) {
+        Some(rule) => Err(Failure::refused(rule.denial()).in_file(path)),
+        None => Ok(rules),
+    }
 }
 
 /// The count that stays within `budget` even if an estimate is low by its whole margin.

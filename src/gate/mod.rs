@@ -1,1 +1,9 @@
-//! Permission rules and the hook protocol.
+//! A host's settings, and the permission rules in them.
+
+mod paths;
+mod settings;
+
+pub use paths::{PathRule, PathRules};
+pub(crate) use paths::{absolute, resolved};
+pub use settings::{Decision, HostSettings, Places, Problem, Rule, Source};
+pub(crate) use settings::{read_json, read_text};

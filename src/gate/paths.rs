@@ -1,0 +1,198 @@
+//! The path patterns of `Read(…)` and `Edit(…)` rules.
+
+use std::collections::BTreeSet;
+use std::path::{Component, Path, PathBuf};
+use std::sync::{PoisonError, RwLock};
+
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+
+use super::{Decision, HostSettings, Places, Rule};
+
+/// One rule's path pattern, in gitignore syntax.
+#[derive(Clone, Debug)]
+pub struct PathRule {
+    rule: Rule,
+    /// The folder that the pattern starts from, as it is written and with its links followed.
+    bases: [PathBuf; 2],
+    /// `None` covers everything under the base.
+    pattern: Option<Gitignore>,
+}
+
+impl PathRule {
+    /// Reads the pattern of `rule`, whichever tool it names. With none, it covers every path.
+    pub fn new(rule: Rule, places: &Places) -> Self {
+        let pattern = rule.parts().1.filter(|pattern| !matches!(*pattern, "" | "*"));
+        let (base, pattern) = match pattern {
+            Some(pattern) => anchor(pattern, &rule, places),
+            None => (PathBuf::new(), String::new()),
+        };
+        // The pattern's plain start joins the base, so that a link in it is followed too.
+        let parts: Vec<_> = pattern.split('/').filter(|part| !part.is_empty()).collect();
+        let plain = parts.iter().take_while(|part| !part.contains(['*', '?', '[', '{', '\\']));
+        let (start, rest) = parts.split_at(plain.count());
+        let base = normal(&base.join(start.join("/")));
+        let pattern = (!rest.is_empty()).then(|| compile(&rest.join("/")));
+        Self { bases: [resolved(&base), base], pattern, rule }
+    }
+
+    /// The rule as it is written.
+    pub fn rule(&self) -> &Rule {
+        &self.rule
+    }
+
+    /// Whether the rule covers `path`, which need not exist. Of a link and its target, an allow
+    /// rule must cover both, and any other rule either.
+    pub fn matches(&self, path: &Path) -> bool {
+        self.covers_names(&[absolute(path), resolved(path)])
+    }
+
+    fn covers_names(&self, names: &[PathBuf; 2]) -> bool {
+        let covers = |path: &PathBuf| {
+            self.bases.iter().filter_map(|base| path.strip_prefix(base).ok()).any(|inside| {
+                self.pattern.as_ref().is_none_or(|pattern| {
+                    !inside.as_os_str().is_empty()
+                        && pattern.matched_path_or_any_parents(inside, false).is_ignore()
+                })
+            })
+        };
+        match self.rule.decision {
+            Decision::Allow => names.iter().all(covers),
+            _ => names.iter().any(covers),
+        }
+    }
+}
+
+/// The folder that `pattern` starts from, and the pattern from there.
+fn anchor(pattern: &str, rule: &Rule, places: &Places) -> (PathBuf, String) {
+    if let Some(rest) = pattern.strip_prefix("//") {
+        return (absolute("/".as_ref()), rest.into());
+    }
+    if let (Some(rest), Some(home)) = (pattern.strip_prefix("~/"), places.home()) {
+        return (home, rest.into());
+    }
+    if let Some(rest) = pattern.strip_prefix('/') {
+        return (rule.root.clone(), rest.into());
+    }
+    let rest = pattern.strip_prefix("./").unwrap_or(pattern);
+    let name = rest.trim_end_matches("/**").trim_end_matches('/');
+    let at_any_depth = match rule.decision {
+        Decision::Allow => !pattern.contains('/'),
+        _ => !name.contains('/') && name != "..",
+    };
+    (absolute(&places.dir), if at_any_depth { format!("**/{rest}") } else { rest.into() })
+}
+
+/// A pattern that is no valid glob stands for itself.
+fn compile(pattern: &str) -> Gitignore {
+    let build = |pattern: &str| {
+        let mut builder = GitignoreBuilder::new(".");
+        builder.case_insensitive(cfg!(any(windows, target_os = "macos")))?;
+        builder.add_line(None, &format!("/{pattern}"))?.build()
+    };
+    let literal = || globset::escape(pattern).replace("[*]", "*");
+    build(pattern).or_else(|_| build(&literal())).unwrap_or_else(|_| Gitignore::empty())
+}
+
+/// The deny rules that keep files from being read or written.
+#[derive(Clone, Debug, Default)]
+pub struct PathRules(Vec<PathRule>);
+
+impl PathRules {
+    /// The `Read` and `Edit` deny rules of `settings`, which were loaded from `places`.
+    pub fn new(settings: &HostSettings, places: &Places) -> Self {
+        let denies = |rule: &Rule| {
+            rule.decision == Decision::Deny && matches!(rule.parts().0, "Read" | "Edit")
+        };
+        let rules = settings.rules().into_iter().filter(denies);
+        Self(rules.map(|rule| PathRule::new(rule, places)).collect())
+    }
+
+    /// The rules of `places`, and those of each project that its folder is inside.
+    pub fn around(places: &Places) -> Self {
+        let mut rules = Self::new(&HostSettings::load(places), places);
+        rules.add_projects_around(&places.dir, places);
+        rules
+    }
+
+    /// Adds the rules of each project that holds `path`, or what it links to.
+    pub fn add_projects_around(&mut self, path: &Path, places: &Places) {
+        let home = places.home().map(|home| resolved(&home));
+        let names = [absolute(path), resolved(path)];
+        let dirs: BTreeSet<_> = names.iter().flat_map(|name| name.ancestors()).collect();
+        for dir in dirs.into_iter().filter(|dir| Some(*dir) != home.as_deref()) {
+            self.add_project(dir, places);
+        }
+    }
+
+    /// Adds the rules of the project in `dir`, if it has any.
+    fn add_project(&mut self, dir: &Path, places: &Places) {
+        if dir.join(".claude").is_dir() {
+            let places = Places { dir: dir.into(), ..places.clone() };
+            self.0.extend(Self::new(&HostSettings::load(&places), &places).0);
+        }
+    }
+
+    /// A test of what may be read, for a walk that visits each folder before what is in it. It takes
+    /// up the rules of the projects that it meets.
+    pub fn into_filter(self, places: Places) -> impl Fn(&Path) -> bool + Send + Sync {
+        let rules = RwLock::new(self);
+        move |path| {
+            if path.join(".claude").is_dir() {
+                rules.write().unwrap_or_else(PoisonError::into_inner).add_project(path, &places);
+            }
+            rules.read().unwrap_or_else(PoisonError::into_inner).denies_read(path).is_none()
+        }
+    }
+
+    /// The rule that denies reading `path`, if one does.
+    pub fn denies_read(&self, path: &Path) -> Option<&Rule> {
+        self.find(path, &["Read"])
+    }
+
+    /// The rule that denies writing `path`, if one does. What may not be read may not be written.
+    pub fn denies_edit(&self, path: &Path) -> Option<&Rule> {
+        self.find(path, &["Read", "Edit"])
+    }
+
+    fn find(&self, path: &Path, tools: &[&str]) -> Option<&Rule> {
+        let mut rules = self.0.iter().filter(|it| tools.contains(&it.rule.parts().0)).peekable();
+        rules.peek()?;
+        let names = [absolute(path), resolved(path)];
+        rules.find(|rule| rule.covers_names(&names)).map(PathRule::rule)
+    }
+}
+
+/// `path` from the root, without `.` and `..`. Links are not followed.
+pub(crate) fn absolute(path: &Path) -> PathBuf {
+    normal(&std::path::absolute(path).unwrap_or_else(|_| path.into()))
+}
+
+fn normal(path: &Path) -> PathBuf {
+    path.components().fold(PathBuf::new(), |mut path, part| {
+        if part == Component::ParentDir {
+            path.pop();
+        } else {
+            path.push(part);
+        }
+        path
+    })
+}
+
+/// `path` with its links followed, as far as it exists. A link to nothing yet is followed too.
+pub(crate) fn resolved(path: &Path) -> PathBuf {
+    const MOST_LINKS: usize = 40;
+    let mut path = std::path::absolute(path).unwrap_or_else(|_| path.into());
+    for _ in 0..MOST_LINKS {
+        let Some((real, mut rest)) = path.ancestors().find_map(|known| {
+            Some((known.canonicalize().ok()?, path.strip_prefix(known).ok()?.components()))
+        }) else {
+            break;
+        };
+        let Some(next) = rest.next() else { return real };
+        path = match real.join(next).read_link() {
+            Ok(target) => real.join(target).components().chain(rest).collect(),
+            Err(_) => return normal(&real.join(next).join(rest)),
+        };
+    }
+    path
+}
