@@ -120,17 +120,53 @@ impl Index {
         for found in ids.into_iter().flat_map(|&id| &self.scores[id]) {
             totals[found.document] += found.score;
         }
-        let scored = totals.into_iter().enumerate().filter(|&(_, score)| score > 0.0);
-        let mut found: Vec<_> = scored.map(|(document, score)| Match { document, score }).collect();
-        let order =
-            |a: &Match, b: &Match| b.score.total_cmp(&a.score).then(a.document.cmp(&b.document));
-        if limit < found.len() {
-            found.select_nth_unstable_by(limit, order);
-            found.truncate(limit);
-        }
-        found.sort_unstable_by(order);
-        found
+        best(totals, limit)
     }
+
+    /// As [`search`](Self::search), for a query in which each word has several readings: terms with
+    /// their weights, the word's own first. A document scores a word by its best reading.
+    pub(crate) fn search_readings<'t>(
+        &self,
+        words: impl Iterator<Item = Vec<(&'t str, f32)>>,
+        limit: usize,
+    ) -> Vec<Match> {
+        let holders = |term: &str| self.ids.get(term).map_or(&[][..], |&id| &self.scores[id]);
+        let (mut totals, mut word) = (vec![0.0; self.len], vec![0.0_f32; self.len]);
+        for readings in words {
+            let own = rarity(readings.first().map_or(0, |first| holders(first.0).len()), self.len);
+            for (term, weight) in readings {
+                // A rare reading of a common word says no more than the word does.
+                let holders = holders(term);
+                let weight = weight * (own / rarity(holders.len(), self.len)).min(1.0);
+                for found in holders {
+                    let score = &mut word[found.document];
+                    *score = score.max(weight * found.score);
+                }
+            }
+            for (total, score) in totals.iter_mut().zip(&mut word) {
+                *total += std::mem::take(score);
+            }
+        }
+        best(totals, limit)
+    }
+
+    /// Every term that some document holds, in no order.
+    pub(crate) fn terms(&self) -> impl Iterator<Item = &str> {
+        self.ids.keys().map(String::as_str)
+    }
+}
+
+fn best(totals: Vec<f32>, limit: usize) -> Vec<Match> {
+    let scored = totals.into_iter().enumerate().filter(|&(_, score)| score > 0.0);
+    let mut found: Vec<_> = scored.map(|(document, score)| Match { document, score }).collect();
+    let order =
+        |a: &Match, b: &Match| b.score.total_cmp(&a.score).then(a.document.cmp(&b.document));
+    if limit < found.len() {
+        found.select_nth_unstable_by(limit, order);
+        found.truncate(limit);
+    }
+    found.sort_unstable_by(order);
+    found
 }
 
 /// The weight of a term that `holders` of `total` documents hold: BM25's inverse frequency.
