@@ -1,5 +1,10 @@
 //! The documents that every fold repeats, and that open the history before the first one.
 
+#[cfg(feature = "workspace")]
+mod files;
+#[cfg(feature = "workspace")]
+mod snapshot;
+
 use super::fit::Weighed;
 use super::{Error, Window};
 use crate::budget::{Meter, Segment};
@@ -10,6 +15,15 @@ use crate::conversation::{Plan, Stamp};
 const PREFACE_SHARE: f64 = 0.3;
 
 impl Window {
+    /// Reads a workspace's instructions, memory, skills, notes and todo list at a conversation's
+    /// first call and again at each fold. A path stands for the project alone; a
+    /// [`Workspace`](crate::workspace::Workspace) can name more.
+    #[cfg(feature = "workspace")]
+    pub fn workspace(mut self, workspace: impl Into<crate::workspace::Workspace>) -> Self {
+        self.settings.workspace = Some(workspace.into());
+        self
+    }
+
     /// Before the first fold, documents open the history in a record of their own.
     pub(super) fn preface(
         &self,
@@ -17,20 +31,40 @@ impl Window {
         meter: &Meter,
         budget: usize,
     ) -> Result<Option<Plan>, Error> {
-        if self.settings.attachments.is_empty() || Stamp::find(weighed.history).is_some() {
+        if Stamp::find(weighed.history).is_some() {
             return Ok(None);
         }
         let room = (budget.saturating_sub(weighed.fixed) as f64 * PREFACE_SHARE) as usize;
-        self.plan(weighed, meter, Point { at: 0, budget, pinned: weighed.fixed, room, number: 0 })
-            .map(Some)
+        let point = Point { at: 0, budget, pinned: weighed.fixed, room, number: 0 };
+        #[cfg(feature = "workspace")]
+        if self.settings.workspace.is_some() {
+            let snapshot = self.snapshot(weighed)?;
+            let mut window = self.clone();
+            window.settings.snapshot = Some(snapshot.digest);
+            let mut plan = window.plan(weighed, meter, point)?;
+            plan.made_at = plan.made_at.max(snapshot.proven_from);
+            return Ok(Some(plan).filter(|plan| !plan.record.is_empty()));
+        }
+        (!self.settings.attachments.is_empty())
+            .then(|| self.plan(weighed, meter, point))
+            .transpose()
     }
 
-    /// The documents for a fold of the first `_point` messages.
+    /// The documents for a fold of the first `point` messages.
     pub(super) fn documents(
+        &self,
+        weighed: &Weighed<'_, '_>,
+        point: usize,
+    ) -> Result<Vec<Document>, Error> {
+        Ok(self.documents_and_notes(weighed, point)?.0)
+    }
+
+    /// The documents for a fold of the first `_point` messages, and what could not be read.
+    pub(super) fn documents_and_notes(
         &self,
         _weighed: &Weighed<'_, '_>,
         _point: usize,
-    ) -> Result<Vec<Document>, Error> {
+    ) -> Result<(Vec<Document>, Vec<String>), Error> {
         let document = |attachment: &super::Attachment| Document {
             name: attachment.name.clone(),
             segment: Segment::Attachments,
@@ -39,6 +73,13 @@ impl Window {
             path: None,
             shorter: Vec::new(),
         };
-        Ok(self.settings.attachments.iter().map(document).collect())
+        let attached = self.settings.attachments.iter().map(document);
+        #[cfg(feature = "workspace")]
+        if let Some(workspace) = &self.settings.workspace {
+            let (mut documents, notes) = files::documents(workspace, _weighed, _point)?;
+            documents.extend(attached);
+            return Ok((documents, notes));
+        }
+        Ok((attached.collect(), Vec::new()))
     }
 }

@@ -55,6 +55,10 @@ pub enum Error {
     /// Neither the history nor the archive has this original.
     #[error("handle {0} is in neither the history nor the archive")]
     NotFound(Handle),
+    /// The workspace's folder cannot be read.
+    #[cfg(feature = "workspace")]
+    #[error("workspace {0}")]
+    Workspace(#[from] crate::workspace::Problem),
     /// The archive failed, so no fold was returned whose originals it lacks.
     #[error(transparent)]
     Archive(#[from] ArchiveError),

@@ -27,6 +27,16 @@ pub struct Settings {
     pub pins: Vec<String>,
     /// Texts added to every request.
     pub attachments: Vec<Attachment>,
+    /// The files that every fold reads again.
+    #[cfg(feature = "workspace")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub workspace: Option<crate::workspace::Workspace>,
+    /// How tool definitions are deferred; by default they are not.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub deferral: Option<crate::tools::Deferral>,
+    /// Tells one reading of the workspace from another in the key of an archived plan.
+    #[serde(skip_deserializing, skip_serializing_if = "Option::is_none")]
+    pub(crate) snapshot: Option<String>,
 }
 
 /// A named text that the host supplies.
