@@ -178,8 +178,8 @@ pub(crate) fn message_entries<'c>(
             }
         }
         match all.get_mut(first) {
-            Some(opening) => opening.cost = opening.cost + meter.frame(),
-            None => all.push(entry(place, Segment::Host, meter.frame(), None)),
+            Some(opening) => opening.cost = opening.cost + meter.frame_of(message),
+            None => all.push(entry(place, Segment::Host, meter.frame_of(message), None)),
         }
         all.extend(Meter::loaded(message, tools).map(|tool| definition(place, tool, meter)));
     }

@@ -6,11 +6,12 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use foldhash::HashMap;
 
-use super::framing::Framing;
+use super::framing::{self, Framing};
 use super::{Model, media};
 use crate::conversation::{
     Content, Conversation, Family, Hash, Hasher, Lineage, Message, Part, Tool,
 };
+use crate::json::Document;
 use crate::tokens::Counter;
 use crate::wire::Format;
 
@@ -27,6 +28,11 @@ pub(crate) struct Cost {
 }
 
 impl Cost {
+    /// An estimate, and the most that it may be.
+    pub fn between(tokens: usize, bound: usize) -> Self {
+        Self { tokens, bound: bound.max(tokens) }
+    }
+
     pub fn with_margin(tokens: usize, margin: f64) -> Self {
         Self { tokens, bound: tokens + (tokens as f64 * margin).ceil() as usize }
     }
@@ -79,7 +85,8 @@ pub(crate) struct Meter {
     pub margin: f64,
     /// Stands for everything that the counts depend on.
     pub identity: Hasher,
-    framing: Framing,
+    pub(super) format: Format,
+    framing: Arc<dyn Framing>,
     memo: Arc<Memo>,
 }
 
@@ -103,7 +110,15 @@ impl Meter {
         let margin = if unsure { UNKNOWN_TOKENIZER } else { counter.margin() };
         let identity =
             Hasher::default().text(counter.name()).text(model.name()).text(format.name());
-        Self { counter, margin, identity, framing: Framing::of(lineage, format), model, memo }
+        Self {
+            counter,
+            margin,
+            identity,
+            format,
+            framing: framing::of(&model, format),
+            model,
+            memo,
+        }
     }
 
     pub fn lineage(&self) -> Lineage {
@@ -125,37 +140,76 @@ impl Meter {
         tokens - usize::from(self.counted(tokens).bound > bound)
     }
 
-    /// What a message costs apart from its parts.
+    /// What a message of plain text costs apart from that text.
     pub fn frame(&self) -> Cost {
-        self.counted(self.framing.message)
+        self.counted(self.framing.message())
+    }
+
+    /// What `message` costs apart from its parts.
+    pub fn frame_of(&self, message: &Message<'_>) -> Cost {
+        self.frame() + self.framing.surcharge(message, self)
     }
 
     pub fn part(&self, part: &Part<'_>) -> Cost {
         match &part.content {
-            Content::Text(text) => self.text(text),
+            Content::Text(text) => self.text(text) + self.framing.wrapping(part),
             Content::Thinking { text, opaque } | Content::Compaction { text, opaque } => {
-                let (shown, hidden) = (self.text(text), self.framing.opaque(opaque));
-                if hidden.bound > shown.bound { hidden } else { shown }
+                // The text may be the reasoning itself, a summary of it, or empty.
+                let (shown, hidden) = (self.text(text), self.framing.opaque(opaque.len()));
+                Cost::between(shown.tokens.max(hidden.tokens), shown.bound.max(hidden.bound))
+                    + self.counted(self.framing.thinking())
             }
             Content::Call(call) => {
-                self.counted(self.framing.call(call, &*self.counter))
-                    + self.framing.opaque(&call.signature)
+                self.framing.call(call, self) + self.framing.opaque(call.signature.len())
             }
             Content::Result(result) => {
-                self.counted(self.framing.result)
+                self.framing.result(result, self)
                     + result.parts.iter().map(|part| self.part(part)).sum()
             }
-            Content::Media(media) => media::cost(media, self.lineage(), &*self.counter),
+            Content::Media(media) => media::cost(media, self),
             Content::Tools(tools) => tools.iter().map(|tool| self.tool(tool)).sum(),
             Content::ToolReference(name) => self.text(name),
-            Content::Other { .. } => self.framing.other(part.raw, &*self.counter),
+            Content::Other { .. } => self.unknown(part.raw),
         }
     }
 
+    /// An object that is passed through without being understood: the values in it.
+    fn unknown(&self, json: &str) -> Cost {
+        let Ok(document) = Document::parse(json) else { return self.text(json) };
+        let mut total = Cost::default();
+        for (key, value) in document.root().fields().filter(|(key, _)| key != "cache_control") {
+            value.leaves(&key, &mut |key, text| {
+                let value = if key.starts_with("encrypted") {
+                    Cost::with_margin(text.len() / 5, 0.5)
+                } else {
+                    media::embedded(&text, self).unwrap_or_else(|| self.text(&text))
+                };
+                total = total + value + Cost::between(3, 5);
+            });
+        }
+        total
+    }
+
     pub fn tool(&self, tool: &Tool<'_>) -> Cost {
-        let schema = tool.schema.as_deref().unwrap_or(tool.raw);
-        let key = self.identity.number(1).text(&tool.name).text(&tool.description).text(schema);
-        self.memo.cost(key.0, || self.framing.tool(tool, &*self.counter))
+        let key = self.identity.number(1);
+        match (&tool.schema, &*tool.kind) {
+            (None, "custom" | "namespace") => {
+                self.memo.cost(key.json(tool.raw).0, || self.unknown(tool.raw))
+            }
+            (Some(_), _) | (None, "" | "function") => {
+                let schema = tool.schema.as_deref().unwrap_or_default();
+                let key = key.text(&tool.name).text(&tool.description).text(schema);
+                self.memo.cost(key.0, || self.framing.tool(tool, self))
+            }
+            (None, _) => self.framing.own_tool(tool),
+        }
+    }
+
+    /// The memo's key for content with this hash, which leaves out the fields beside a text.
+    fn key<'p>(&self, hash: Hash, leaves: impl Iterator<Item = &'p Part<'p>>) -> Hash {
+        let texts = leaves.filter(|part| part.as_text().is_some());
+        let wrapping: Cost = texts.map(|part| self.framing.wrapping(part)).sum();
+        self.identity.hash(hash).number(wrapping.bound).0
     }
 
     /// The deferred definitions that `message` loads.
@@ -173,20 +227,23 @@ impl Meter {
 
     /// What the request costs apart from its system prompt, tools and messages.
     pub fn envelope(&self, conversation: &Conversation<'_>) -> Cost {
-        self.framing.envelope(conversation, &*self.counter)
+        self.framing.envelope(conversation, self)
     }
 
     /// What the provider adds to a request that has tools.
     pub fn tool_preamble(&self, conversation: &Conversation<'_>) -> Cost {
-        self.framing.tool_preamble(conversation)
+        if conversation.tools.is_empty() {
+            return Cost::default();
+        }
+        self.framing.tool_preamble(conversation, self)
     }
 
     /// What the request costs apart from its messages.
     pub fn fixed(&self, conversation: &Conversation<'_>) -> Cost {
-        let system = conversation
-            .system
-            .iter()
-            .map(|part| self.memo.cost(self.identity.number(2).part(part).0, || self.part(part)));
+        let system = conversation.system.iter().map(|part| {
+            let key = self.key(Hasher::default().text("system").part(part).0, part.leaves().iter());
+            self.memo.cost(key, || self.part(part))
+        });
         let tools =
             conversation.tools.iter().filter(|tool| !tool.deferred).map(|tool| self.tool(tool));
         system.chain(tools).sum::<Cost>()
@@ -202,10 +259,11 @@ impl Meter {
             if at < ignored {
                 return (hash, Cost::default());
             }
-            let count = || self.frame() + message.parts.iter().map(|part| self.part(part)).sum();
+            let count =
+                || self.frame_of(message) + message.parts.iter().map(|part| self.part(part)).sum();
             let loaded =
                 Self::loaded(message, &conversation.tools).map(|tool| self.tool(tool)).sum();
-            (hash, self.memo.cost(self.identity.hash(hash).0, count) + loaded)
+            (hash, self.memo.cost(self.key(hash, message.leaves()), count) + loaded)
         };
         conversation.messages.iter().enumerate().map(weigh).collect()
     }

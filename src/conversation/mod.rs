@@ -40,6 +40,8 @@ pub(crate) struct Options<'a> {
     pub tool_choice: ToolChoice<'a>,
     /// The JSON schema that the reply must follow.
     pub output_schema: Option<String>,
+    /// The name and description that go with it.
+    pub output_label: String,
     pub thinking: Thinking,
     /// The field that points at history which only the server holds.
     pub server_held: Option<&'static str>,
@@ -66,6 +68,8 @@ pub(crate) enum Thinking {
 /// A tool definition.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Tool<'a> {
+    /// The definition's `type`, which tells a provider's own tools from functions.
+    pub kind: Cow<'a, str>,
     pub name: Cow<'a, str>,
     pub description: Cow<'a, str>,
     /// The parameters, as compact JSON. A provider's own tools have none.
@@ -155,6 +159,13 @@ impl<'a> Part<'a> {
             Content::Result(result) => &result.parts,
             _ => std::slice::from_ref(self),
         }
+    }
+
+    /// The block's JSON before and after its text.
+    pub fn beside_slot(&self) -> [&'a str; 2] {
+        let start = self.slot.as_ptr().addr().wrapping_sub(self.raw.as_ptr().addr());
+        let sides = || Some([self.raw.get(..start)?, self.raw.get(start + self.slot.len()..)?]);
+        sides().unwrap_or_default()
     }
 
     pub fn as_text(&self) -> Option<&str> {

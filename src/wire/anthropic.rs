@@ -29,6 +29,7 @@ pub(super) fn request<'a>(root: Value<'_, 'a>) -> Result<Conversation<'a>, ReadE
                 _ => Thinking::Adaptive,
             },
             server_held: root.get("thread").exists().then_some("thread"),
+            ..Options::default()
         },
         ..Conversation::default()
     })
@@ -38,6 +39,7 @@ pub(super) fn request<'a>(root: Value<'_, 'a>) -> Result<Conversation<'a>, ReadE
 pub(crate) fn definition<'a>(tool: Value<'_, 'a>, schema_key: &str) -> Tool<'a> {
     let schema = tool.get(schema_key);
     Tool {
+        kind: tool.get("type").text(),
         name: tool.any(&["name", "type"]).text(),
         description: tool.get("description").text(),
         schema: schema.exists().then(|| schema.compact()),
@@ -70,7 +72,12 @@ pub(crate) fn block<'a>(value: Value<'_, 'a>) -> Result<Part<'a>, ReadError> {
                 mime: source.get("media_type").str().unwrap_or(usual.into()),
                 data: source.get("data").text(),
                 url: source.any(&["url", "file_id"]).text(),
-                ..Media::default()
+                detail: if value.get("citations").get("enabled").is_true() {
+                    "citations"
+                } else {
+                    ""
+                }
+                .into(),
             })
         }
         "thinking" | "redacted_thinking" => Content::Thinking {

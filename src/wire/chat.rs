@@ -9,10 +9,12 @@ use crate::conversation::{
 use crate::json::{Object, Value, array, quote};
 
 pub(super) fn request<'a>(root: Value<'_, 'a>) -> Result<Conversation<'a>, ReadError> {
-    let schema = root.get("response_format").get("json_schema").get("schema");
+    let output = root.get("response_format").get("json_schema");
+    let schema = output.get("schema");
     let tool = |tool: Value<'_, 'a>| {
         Ok(Tool {
             raw: tool.raw(),
+            kind: tool.get("type").text(),
             ..definition(tool.any(&["function", "custom"]).or(tool), "parameters")
         })
     };
@@ -22,10 +24,15 @@ pub(super) fn request<'a>(root: Value<'_, 'a>) -> Result<Conversation<'a>, ReadE
             max_output: root.any(&["max_completion_tokens", "max_tokens"]).count(),
             tool_choice: tool_choice(root.get("tool_choice")),
             output_schema: schema.exists().then(|| schema.compact()),
+            output_label: output_label(output),
             ..Options::default()
         },
         ..Conversation::default()
     })
+}
+
+pub(super) fn output_label(output: Value<'_, '_>) -> String {
+    ["name", "description"].map(|key| output.get(key).text()).join("\n").trim_end().into()
 }
 
 pub(super) fn tool_choice<'a>(choice: Value<'_, 'a>) -> ToolChoice<'a> {

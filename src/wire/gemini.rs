@@ -64,7 +64,7 @@ fn declarations<'a>(group: Value<'_, 'a>) -> Vec<Tool<'a>> {
     let functions = group.any(&["functionDeclarations", "function_declarations"]);
     if !functions.exists() {
         let name = group.fields().next().map(|(name, _)| name).unwrap_or_default();
-        return vec![Tool { name, raw: group.raw(), ..Tool::default() }];
+        return vec![Tool { kind: name.clone(), name, raw: group.raw(), ..Tool::default() }];
     }
     let keys = ["parametersJsonSchema", "parameters_json_schema"];
     let key = |function: Value| keys.into_iter().find(|key| function.get(key).exists());

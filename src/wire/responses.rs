@@ -8,7 +8,8 @@ use crate::conversation::{
 use crate::json::{Document, Object, Value, array, quote};
 
 pub(super) fn request<'a>(root: Value<'_, 'a>) -> Result<Conversation<'a>, ReadError> {
-    let schema = root.get("text").get("format").get("schema");
+    let output = root.get("text").get("format");
+    let schema = output.get("schema");
     Ok(Conversation {
         system: content("instructions", root.get("instructions"), block)?,
         tools: tools(root)?,
@@ -16,6 +17,7 @@ pub(super) fn request<'a>(root: Value<'_, 'a>) -> Result<Conversation<'a>, ReadE
             max_output: root.get("max_output_tokens").count(),
             tool_choice: chat::tool_choice(root.get("tool_choice")),
             output_schema: schema.exists().then(|| schema.compact()),
+            output_label: chat::output_label(output),
             server_held: ["previous_response_id", "conversation"]
                 .into_iter()
                 .find(|key| root.get(key).exists()),
