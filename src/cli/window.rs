@@ -31,6 +31,12 @@ pub struct WindowArgs {
     /// Bound what a fold spends on a segment, such as file_reads:cap=4k,floor=1k,priority=1
     #[arg(long, value_name = "SEGMENT:BOUNDS", value_parser = limit)]
     limit: Vec<(Segment, Limit)>,
+    /// Read instructions, memory and the todo list from this folder at each fold
+    #[arg(long, value_name = "DIR")]
+    workspace: Option<PathBuf>,
+    /// Defer tool definitions behind a search tool, which the host must answer
+    #[arg(long)]
+    defer_tools: bool,
     #[command(flatten)]
     pub archive: ArchiveArgs,
     /// Keep the archive under this size, such as 500MB, by removing the oldest conversations
@@ -83,6 +89,8 @@ impl WindowArgs {
             budget: self.budget,
             reserved_output: self.reserve_output,
             limits: self.limit.iter().copied().collect(),
+            workspace: self.workspace.as_ref().map(Into::into),
+            deferral: self.defer_tools.then(Default::default),
             pins: self.pin.clone(),
             attachments: self
                 .attach

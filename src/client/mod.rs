@@ -66,15 +66,7 @@ impl Client {
     /// A client that speaks `format` to the server at `url`.
     pub fn with_format(url: &str, model: &str, format: Format) -> Result<Self, ClientError> {
         let url = endpoint(&parse(url)?, format)?;
-        let mut config = ureq::Agent::config_builder()
-            .http_status_as_error(false)
-            .max_redirects(0)
-            .max_redirects_will_error(false)
-            .timeout_connect(Some(Duration::from_secs(10)))
-            .user_agent(concat!("ctxfold/", env!("CARGO_PKG_VERSION")));
-        if is_local(&url) {
-            config = config.proxy(None);
-        }
+        let config = config(&url).user_agent(concat!("ctxfold/", env!("CARGO_PKG_VERSION")));
         let (agent, timeout) = (config.build().new_agent(), Duration::from_secs(600));
         Ok(Self { agent, url, format, model: model.into(), key: None, timeout, retries: 2 })
     }
@@ -148,7 +140,17 @@ impl fmt::Debug for Client {
     }
 }
 
-fn parse(url: &str) -> Result<Uri, ClientError> {
+/// How to reach the server at `url`: with no redirects, and directly if it is on this machine.
+pub(crate) fn config(url: &Uri) -> ureq::config::ConfigBuilder<ureq::typestate::AgentScope> {
+    let config = ureq::Agent::config_builder()
+        .http_status_as_error(false)
+        .max_redirects(0)
+        .max_redirects_will_error(false)
+        .timeout_connect(Some(Duration::from_secs(10)));
+    if is_local(url) { config.proxy(None) } else { config }
+}
+
+pub(crate) fn parse(url: &str) -> Result<Uri, ClientError> {
     let is_web = |uri: &Uri| matches!(uri.scheme_str(), Some("http" | "https"));
     url.trim().parse().ok().filter(is_web).ok_or(ClientError::Url)
 }

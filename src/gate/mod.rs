@@ -6,4 +6,6 @@ mod settings;
 pub use paths::{PathRule, PathRules};
 pub(crate) use paths::{absolute, resolved};
 pub use settings::{Decision, HostSettings, Places, Problem, Rule, Source};
+#[cfg(feature = "serve")]
+pub(crate) use settings::read_up_to;
 pub(crate) use settings::{read_json, read_text};

@@ -304,7 +304,7 @@ pub(crate) fn read_text(path: &Path) -> Result<Option<String>, Problem> {
     read_up_to(path, LARGEST)
 }
 
-fn read_up_to(path: &Path, largest: u64) -> Result<Option<String>, Problem> {
+pub(crate) fn read_up_to(path: &Path, largest: u64) -> Result<Option<String>, Problem> {
     let failed = |error| Problem::new(path, error);
     match path.metadata() {
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {

@@ -77,6 +77,9 @@ impl Window {
     }
 
     fn try_fit(&self, request: &str, prose: Option<&Prose>) -> Result<Fitted, Halt> {
+        if self.settings.deferral.is_some() {
+            return self.fit_deferring(request, |window, request| window.try_fit(request, prose));
+        }
         self.with_request(request, |text, request, notes| {
             let mut fitted = self.fit_request(text, request, prose)?;
             fitted.notes.splice(..0, notes);

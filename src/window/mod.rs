@@ -88,6 +88,12 @@ impl Window {
         &self.settings
     }
 
+    /// Counts for `model`, whichever one a request names.
+    pub fn model(mut self, model: impl Into<String>) -> Self {
+        self.settings.model = Some(model.into());
+        self
+    }
+
     /// Sets the most input tokens. It never exceeds what the model allows after the reserved output.
     pub fn budget(mut self, tokens: usize) -> Self {
         self.settings.budget = Some(tokens);

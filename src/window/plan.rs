@@ -71,8 +71,8 @@ impl Window {
         if let Some(plan) = self.store.plan(key)? {
             return Ok(plan);
         }
-        let (history, documents) =
-            (&weighed.history[..point.at], self.documents(weighed, point.at)?);
+        let history = &weighed.history[..point.at];
+        let (documents, notes) = self.documents_and_notes(weighed, point.at)?;
         let fold = Fold {
             history,
             costs: &weighed.costs,
@@ -95,7 +95,7 @@ impl Window {
         }
         let summary = prose.and_then(|prose| prose.outcome.as_deref().ok());
         let mut plan = Plan { made_at: weighed.history.len(), ..fold.plan(layout, summary) };
-        plan.notes.extend(prose.and_then(Prose::note));
+        plan.notes.extend(notes.into_iter().chain(prose.and_then(Prose::note)));
         let originals = originals(request.format, history, prefixes);
         let name = originals.conversation();
         let mut entries = originals.entries(&name)?;
