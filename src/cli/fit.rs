@@ -14,6 +14,9 @@ pub struct Args {
     /// Write the request as anthropic, openai-chat, openai-responses or gemini
     #[arg(long, value_name = "FORMAT")]
     to: Option<Format>,
+    /// Print each edit and its reason as a diff, in place of the request
+    #[arg(long)]
+    explain: bool,
     #[command(flatten)]
     window: WindowArgs,
     #[command(flatten)]
@@ -22,7 +25,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<(), Failure> {
     let window = args.window.window()?;
-    let fitted = args.view.read(&args.input, |input| {
+    let (request, fitted) = args.view.read(&args.input, |input| {
         let request =
             input.request(args.to, args.window.counter.model.as_deref()).map_err(Failure::input)?;
         input
@@ -31,9 +34,16 @@ pub fn run(args: Args) -> Result<(), Failure> {
             .chain(&request.notes)
             .for_each(|note| io::note(format_args!("note: {note}")));
         drop(input);
-        Ok(window.format(request.format).fit(&request.body)?)
+        let fitted = window.format(request.format).fit(&request.body)?;
+        Ok((request.body, fitted))
     })?;
     report(&fitted);
+    if args.explain {
+        let edits = fitted.explain(&request).map_err(Failure::input)?;
+        let diff: String = edits.iter().map(ToString::to_string).collect();
+        // Tool output must not reach the terminal as control codes.
+        return io::print(&diff.replace(|c: char| c.is_control() && !"\n\t".contains(c), " "));
+    }
     io::print(fitted.body())?;
     // A request that was not changed comes back byte for byte.
     io::print(if fitted.fold().is_some() { "\n" } else { "" })

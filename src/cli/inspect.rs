@@ -13,6 +13,7 @@ use super::io::{self, grouped};
 use super::table::{bars, table};
 use super::window::{ViewArgs, counting};
 use crate::budget::Segment;
+use crate::eval::{Footing, Page, Session, Timeline};
 use crate::{Report, Settings, Spend, Totals};
 
 /// How many rows a breakdown shows.
@@ -30,6 +31,12 @@ pub struct Args {
     /// Show the first words of the largest items; otherwise a report holds no transcript text
     #[arg(long)]
     text: bool,
+    /// Also write a page with each input's context over time, stacked by segment
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+    /// On the page, fold for this budget, in place of showing the host's own folds
+    #[arg(long, value_name = "N", value_parser = io::size, requires = "html")]
+    budget: Option<usize>,
     #[command(flatten)]
     counter: CounterArgs,
     #[command(flatten)]
@@ -41,6 +48,8 @@ struct FileReport {
     file: String,
     #[serde(flatten)]
     report: Report,
+    #[serde(skip)]
+    timeline: Option<Timeline>,
 }
 
 #[derive(Serialize)]
@@ -51,14 +60,25 @@ struct Survey<'s> {
 }
 
 pub fn run(args: Args) -> Result<(), Failure> {
-    let window = counting(&args.counter, Settings::default())?;
+    let window = counting(&args.counter, Settings { budget: args.budget, ..Settings::default() })?;
     let files = io::sessions(&args.inputs)?;
     let progress =
         if files.len() > 1 { ProgressBar::new(files.len() as u64) } else { ProgressBar::hidden() };
     let inspect = |(path, _): &(PathBuf, bool)| {
-        let report = args.view.read(path, |input| Ok(window.inspect(&input, args.text)));
+        let report = args.view.read(path, |input| {
+            let (file, model) = (io::name(path).into_owned(), args.counter.model.as_deref());
+            let timeline = args.html.as_ref().map(|_| {
+                let session = Session::new(&file, &input, Footing::Native, model);
+                Timeline::of(&session?, &window)
+            });
+            Ok(FileReport {
+                report: window.inspect(&input, args.text),
+                timeline: timeline.transpose()?,
+                file,
+            })
+        });
         progress.inc(1);
-        report.map(|report| FileReport { file: io::name(path).into(), report })
+        report
     };
     let results: Vec<_> = files.par_iter().map(inspect).collect();
     progress.finish_and_clear();
@@ -84,6 +104,11 @@ pub fn run(args: Args) -> Result<(), Failure> {
         files if args.json => io::print_json(&Survey { totals: &totals, files })?,
         files => io::print(&many(&totals, files))?,
     }
+    if let Some(path) = &args.html {
+        let mut page = Page::default();
+        reports.iter().flat_map(|file| &file.timeline).for_each(|line| page.add_timeline(line));
+        super::eval::report::write(path, page.html())?;
+    }
     if failed > 0 {
         Err(Failure::input(format!("{failed} of the inputs could not be read")))
     } else {
@@ -91,7 +116,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
     }
 }
 
-fn one(FileReport { file, report }: &FileReport) -> String {
+fn one(FileReport { file, report, .. }: &FileReport) -> String {
     let ledger = &report.ledger;
     let total = ledger.total_tokens;
     let how = if ledger.estimated {

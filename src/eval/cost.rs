@@ -120,6 +120,7 @@ pub struct CostResult {
 
 /// What [`Cost`] found.
 #[derive(Clone, Debug, Serialize)]
+#[serde(tag = "evaluation", rename = "cost")]
 #[non_exhaustive]
 pub struct CostReport {
     /// One for each contender and budget.

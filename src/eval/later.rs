@@ -87,6 +87,7 @@ pub struct LaterUseResult {
 
 /// What [`LaterUse`] found.
 #[derive(Clone, Debug, Default, Serialize)]
+#[serde(tag = "evaluation", rename = "later-use")]
 #[non_exhaustive]
 pub struct LaterUseReport {
     /// One for each contender and budget; none if no session has a cut.

@@ -22,10 +22,12 @@ mod cost;
 mod gauge;
 mod later;
 mod needles;
+mod page;
 mod session;
 mod stats;
 mod steady;
 mod text;
+mod timeline;
 mod wanted;
 
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -40,8 +42,10 @@ pub use needles::{
     Ask, Condition, History, Needle, NeedleError, NeedleReport, NeedleResult, NeedleRow, Needles,
     Outcome, Speaker, Standing, Statement, Topic,
 };
+pub use page::{Page, PageError};
 pub use session::{Footing, Session};
 pub use stats::{Interval, Share};
+pub use timeline::{Moment, Timeline};
 
 /// Hears how many of an evaluation's jobs are done, and how many there are.
 pub type Progress<'p> = &'p (dyn Fn(usize, usize) + Sync);

@@ -15,7 +15,6 @@ pub struct Fitted {
     pub(super) headers: Vec<(&'static str, &'static str)>,
     pub(super) notes: Vec<String>,
     pub(super) fold: Option<FoldInfo>,
-    #[allow(dead_code)]
     pub(crate) plan: Option<Plan>,
     pub(super) budget: usize,
     pub(super) reserved_output: usize,

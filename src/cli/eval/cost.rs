@@ -65,5 +65,6 @@ pub fn run(Args { inputs, budget, setup }: Args) -> Result<(), Failure> {
         "Bill",
         "",
     ];
-    setup.print(&report, &report.results, || table(header, report.results.iter().map(row)))
+    setup.print(&report, &report.results, || table(header, report.results.iter().map(row)))?;
+    setup.write_page(|| vec![serde_json::to_string(&report)])
 }

@@ -68,5 +68,6 @@ pub fn run(
         "Tokens",
         "",
     ];
-    setup.print(&report, &report.results, || table(header, report.results.iter().map(row)))
+    setup.print(&report, &report.results, || table(header, report.results.iter().map(row)))?;
+    setup.write_page(|| vec![serde_json::to_string(&report)])
 }

@@ -3,6 +3,7 @@
 mod cost;
 mod later;
 mod needles;
+pub(super) mod report;
 mod setup;
 
 use super::Failure;
@@ -19,6 +20,7 @@ enum Evaluation {
     Needles(needles::Args),
     LaterUse(later::Args),
     Cost(cost::Args),
+    Report(report::Args),
 }
 
 pub fn run(args: Args) -> Result<(), Failure> {
@@ -26,5 +28,6 @@ pub fn run(args: Args) -> Result<(), Failure> {
         Evaluation::Needles(args) => needles::run(args),
         Evaluation::LaterUse(args) => later::run(args),
         Evaluation::Cost(args) => cost::run(args),
+        Evaluation::Report(args) => report::run(args),
     }
 }

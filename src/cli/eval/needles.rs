@@ -7,7 +7,9 @@ use super::setup::{Setup, figure, flags, share, watched};
 use crate::cli::table::table;
 use crate::cli::{Failure, io};
 use crate::client::Client;
-use crate::eval::{Ask, Footing, Needle, NeedleReport, NeedleResult, Needles, Session, Topic};
+use crate::eval::{
+    Ask, Footing, LaterUse, Needle, NeedleReport, NeedleResult, Needles, Session, Topic,
+};
 
 /// The most tokens in one haystack, with its growth.
 const MAX_TOKENS: usize = 20_000_000;
@@ -100,7 +102,13 @@ pub fn run(args: Args) -> Result<(), Failure> {
             unanswered.len()
         ));
     }
-    setup.print(&report, &report.results, || tables(&report))
+    setup.print(&report, &report.results, || tables(&report))?;
+    setup.write_page(|| {
+        // The page sets retention against cost, which needles alone do not measure.
+        let later = LaterUse { seed: setup.seed, ..LaterUse::new(vec![args.budget]) };
+        let later = watched(|progress| later.run(&sessions, &contenders, progress));
+        vec![serde_json::to_string(&report), serde_json::to_string(&later)]
+    })
 }
 
 fn tables(report: &NeedleReport) -> String {

@@ -11,7 +11,7 @@ use serde::Serialize;
 use crate::Settings;
 use crate::cli::window::ViewArgs;
 use crate::cli::{Failure, io};
-use crate::eval::{Contender, Faults, Footing, Interval, Program, Progress, Session};
+use crate::eval::{Contender, Faults, Footing, Interval, Page, Program, Progress, Session};
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum BuiltIn {
@@ -61,6 +61,9 @@ pub struct Setup {
     /// Print JSON, with every row
     #[arg(long)]
     json: bool,
+    /// Also write a self-contained page
+    #[arg(long, value_name = "FILE")]
+    pub html: Option<PathBuf>,
     #[command(flatten)]
     view: ViewArgs,
 }
@@ -128,6 +131,17 @@ impl Setup {
         } else {
             Ok(sessions)
         }
+    }
+
+    /// Writes `reports`, which are JSON, to the page if one was asked for.
+    pub fn write_page(
+        &self,
+        reports: impl FnOnce() -> Vec<serde_json::Result<String>>,
+    ) -> Result<(), Failure> {
+        let Some(path) = &self.html else { return Ok(()) };
+        let mut page = Page::default();
+        let added = reports().into_iter().try_for_each(|json| page.add_report(&json?));
+        super::report::write(path, added.and_then(|()| page.html()))
     }
 
     /// Prints `report` as JSON or as `table`. An only result's figures also stand at the top.

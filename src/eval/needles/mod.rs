@@ -153,7 +153,7 @@ impl Needles {
         condition: &Condition,
     ) -> (Vec<NeedleRow>, Faults) {
         let (mut trial, mut faults) = (contender.start(session, self.budget), Faults::default());
-        let (sizes, mut context, mut done) = (session.sizes(), None::<Context>, 0);
+        let (sizes, mut fitted, mut done) = (session.sizes(), None::<String>, 0);
         for fold in 0..condition.folds {
             let grown = |&&end: &&usize| {
                 end >= *planted && sizes[end] >= sizes[*planted] + fold * self.budget
@@ -164,19 +164,18 @@ impl Needles {
                 .find(grown)
                 .or(session.calls.last())
                 .map_or(*planted, |&end| end);
-            let earlier = context.filter(|_| condition.history == History::FedBack);
+            let earlier = fitted.filter(|_| condition.history == History::FedBack);
             let fed = earlier.and_then(|earlier| {
-                extended(&earlier.body, session.format, session.messages(done..end)).ok()
+                extended(&earlier, session.format, session.messages(done..end)).ok()
             });
             let request = fed.unwrap_or_else(|| session.until(end));
-            context = trial.fit(&request, &mut faults, |result, _| {
-                Context::new(result.root().raw(), &result.conversation)
-            });
+            fitted = trial.fit(&request, &mut faults, |result, _| result.root().raw().into());
             done = end;
-            if context.is_none() {
+            if fitted.is_none() {
                 break;
             }
         }
+        let context = fitted.as_deref().and_then(|body| Context::new(body, session.format));
         let row = |(needle, depth): &(Needle, f64)| {
             let outcome =
                 context.as_ref().map(|context| context.outcome(needle, &mut *trial.compactor));

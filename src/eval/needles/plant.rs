@@ -120,12 +120,12 @@ impl Plot<'_, '_> {
     fn place(
         &mut self,
         said: &Statement,
-        range: std::ops::Range<usize>,
+        mut range: std::ops::Range<usize>,
         format: Format,
         writer: &mut Writer,
     ) -> usize {
         let gap = range.start;
-        if let Some((place, old)) = range.into_iter().find_map(|at| self.host(at, said.by)) {
+        if let Some((place, old)) = range.find_map(|at| self.host(at, said.by)) {
             let text = self.edits.entry(place).or_insert(old);
             if said.by == Speaker::Tool {
                 let breaks = text.match_indices('\n').map(|(at, _)| at).collect::<Vec<_>>();

@@ -98,6 +98,7 @@ pub struct NeedleResult {
 
 /// What [`Needles`](super::Needles) found.
 #[derive(Clone, Debug, Serialize)]
+#[serde(tag = "evaluation", rename = "needles")]
 #[non_exhaustive]
 pub struct NeedleReport {
     /// Always `verbatim`: outcomes go by exact words, and miss a paraphrase.

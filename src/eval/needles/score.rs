@@ -3,9 +3,10 @@
 use serde::Serialize;
 
 use super::needle::{Needle, Standing};
-use crate::conversation::{Conversation, Role};
+use crate::conversation::Role;
 use crate::eval::compactor::Compactor;
 use crate::eval::text::{self, holds};
+use crate::wire::{Format, Request};
 
 /// What became of a needle, judged by its exact words. A paraphrase counts as lost.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -22,15 +23,15 @@ pub enum Outcome {
 }
 
 /// A fitted request, as JSON, as the text that it shows, and as a transcript for a model to read.
-#[derive(Default)]
-pub(super) struct Context {
-    pub body: String,
+pub(super) struct Context<'b> {
+    body: &'b str,
     shown: String,
     transcript: String,
 }
 
-impl Context {
-    pub fn new(body: &str, conversation: &Conversation<'_>) -> Self {
+impl<'b> Context<'b> {
+    pub fn new(body: &'b str, format: Format) -> Option<Self> {
+        let conversation = Request::parse(body, Some(format)).ok()?.conversation;
         let mut transcript = String::new();
         for message in &conversation.messages {
             let speaker = match message.role {
@@ -42,7 +43,7 @@ impl Context {
             transcript +=
                 &format!("[{speaker}]\n{}\n", text::of_messages(std::slice::from_ref(message)));
         }
-        Self { body: body.into(), shown: text::of_request(conversation), transcript }
+        Some(Self { body, shown: text::of_request(&conversation), transcript })
     }
 
     pub fn outcome(&self, needle: &Needle, compactor: &mut dyn Compactor) -> Outcome {
@@ -57,7 +58,7 @@ impl Context {
         let (mut query, mut found) = (needle.question.clone(), String::new());
         for fact in needle.said(Standing::Fact) {
             if !shown(fact) && !holds(&found, fact) {
-                found += &compactor.search(&self.body, &query).unwrap_or_default();
+                found += &compactor.search(self.body, &query).unwrap_or_default();
                 if !holds(&found, fact) {
                     return Outcome::Lost;
                 }
