@@ -34,9 +34,9 @@ impl Compactor for Slide {
         if tokens <= budget {
             return Ok(text.into());
         }
-        for gap in head + 1..messages.len() {
+        for (gap, next) in messages.iter().enumerate().skip(head + 1) {
             tokens -= weights.message(gap - 1);
-            if steps.starts_reply(gap) || steps.is_closed(gap) && messages[gap].role == Role::User {
+            if steps.starts_reply(gap) || steps.is_closed(gap) && next.role == Role::User {
                 start = gap;
                 if tokens + NOTE_TOKENS <= budget {
                     break;

@@ -67,6 +67,6 @@ fn each<J: Sync, T: Send>(
 }
 
 /// Every pair of an item of `outer` and an item of `inner`.
-fn pairs<'a, A: Copy, B>(outer: impl IntoIterator<Item = A>, inner: &'a [B]) -> Vec<(A, &'a B)> {
+fn pairs<A: Copy, B>(outer: impl IntoIterator<Item = A>, inner: &[B]) -> Vec<(A, &B)> {
     outer.into_iter().flat_map(|a| inner.iter().map(move |b| (a, b))).collect()
 }

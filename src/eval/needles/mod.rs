@@ -83,8 +83,8 @@ impl Needles {
         let jobs: Vec<_> = sessions.iter().flat_map(|session| self.jobs(session)).collect();
         let mut done = each(&jobs, progress, |&job| {
             let (haystack, needles) = self.haystack(job);
-            let trial = |(contender, condition): &(_, _)| {
-                self.trial(&haystack, job.1, &needles, *contender, condition)
+            let trial = |(contender, condition): &(&Contender, Condition)| {
+                self.trial(&haystack, job.1, &needles, contender, condition)
             };
             conditions.iter().map(trial).collect::<Vec<_>>()
         });

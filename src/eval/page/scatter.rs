@@ -8,6 +8,8 @@ use super::axis::{COLOURS, tenth};
 const WIDTH: f64 = 250.0;
 const HEIGHT: f64 = 220.0;
 
+type Measure = fn(&Point) -> Option<f64>;
+
 #[derive(Deserialize)]
 pub(super) struct Point {
     compactor: String,
@@ -47,7 +49,7 @@ pub(super) fn chart(points: &[Point]) -> Option<Value> {
         let over = priced().any(|(point, _)| point.compactor == name && point.mean_tokens > point.budget);
         json!({ "name": name, "colour": COLOURS[colour % COLOURS.len()], "hollow": name != family(name), "over": over })
     });
-    let measures: [(&str, fn(&Point) -> Option<f64>); 3] = [
+    let measures: [(&str, Measure); 3] = [
         ("Paths and names that it used later", |point| point.later_terms),
         ("Whole lines that it used later", |point| point.later_lines),
         ("The user's messages", |point| point.user_words),
