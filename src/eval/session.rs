@@ -107,10 +107,10 @@ impl Session {
 
     /// The same session with another history, which was written from this one's messages.
     pub(super) fn with_body(&self, body: String) -> Self {
-        // Generated calls lack the signatures that Gemini asks for.
-        let request = Request::parse(&body, Some(self.format)).ok();
-        let invalid = request.filter(|request| !request.violations(None).is_empty());
-        let body = invalid.map(|request| request.repaired().0).unwrap_or(body);
+        // Generated calls lack the signatures that Gemini asks for in each request's last turn.
+        let gemini =
+            (self.format == Format::Gemini).then(|| Request::parse(&body, Some(self.format)).ok());
+        let body = gemini.flatten().map(|request| request.repaired().0).unwrap_or(body);
         Self::of(&self.name, body, self.format, self.gauge.clone()).expect("it was written here")
     }
 
