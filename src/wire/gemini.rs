@@ -132,6 +132,14 @@ fn result<'a>(response: Value<'_, 'a>) -> Result<ToolResult<'a>, ReadError> {
     };
     let mut all = vec![Part { content: Content::Text(text), raw: "", slot }];
     all.extend(parts(response)?);
+    for part in &mut all {
+        // In a response, a document's pages are billed like images.
+        if let Content::Media(media) = &mut part.content
+            && media.detail.is_empty()
+        {
+            media.detail = "high".into();
+        }
+    }
     let (id, name) = (response.get("id").text(), response.get("name").text());
     Ok(ToolResult { id, name, parts: all, is_error: body.get("error").exists(), is_custom: false })
 }

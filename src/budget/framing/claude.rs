@@ -63,7 +63,11 @@ impl Framing for Claude {
     }
 
     fn call(&self, call: &Call<'_>, meter: &Meter) -> Cost {
-        let (tags, argument_tags) = if self.fine { (22, 19) } else { (25, 13) };
+        let (tags, argument_tags) = match self.fine {
+            false => (25, 13),
+            true if self.lineage.before(4, 8) => (30, 20),
+            true => (22, 19),
+        };
         let count = |text: &str| meter.counter.count(text);
         let argument = |value: Value<'_, '_>| match value.str() {
             Some(text) => count(&text),
