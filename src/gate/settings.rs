@@ -322,7 +322,7 @@ pub(crate) fn read_up_to(path: &Path, largest: u64) -> Result<Option<String>, Pr
     file.take(largest).read_to_end(&mut bytes).map_err(failed)?;
     match encoding_rs::UTF_8.decode(&bytes).0 {
         text if text.contains('\0') => Err(Problem::new(path, "binary, not text")),
-        text => Ok(Some(text.replace("\r\n", "\n"))),
+        text => Ok(Some(text.replace("\r\n", "\n").replace('\r', "\n"))),
     }
 }
 

@@ -76,6 +76,8 @@ impl<'l, 'w> Chain<'l, 'w> {
         let project = Origin(Source::Project, dir);
         self.file(&dir.join("CLAUDE.md"), Kind::Instructions, project);
         self.file(&dir.join(".claude/CLAUDE.md"), Kind::Instructions, project);
+        self.rules(&dir.join(".claude/rules"), project);
+        self.file(&dir.join("CLAUDE.local.md"), Kind::Instructions, Origin(Source::Local, dir));
         let overriding = Some(dir.join("AGENTS.override.md"))
             .filter(|file| self.loader.workspace.agent.is_none() && file.is_file());
         let agents = overriding.unwrap_or_else(|| dir.join("AGENTS.md"));
@@ -84,8 +86,6 @@ impl<'l, 'w> Chain<'l, 'w> {
         } else if !self.nested && agents.is_file() && !self.loader.has_read(&agents) {
             self.loader.report(&agents, "left out, as Claude Code does where there is a CLAUDE.md");
         }
-        self.rules(&dir.join(".claude/rules"), project);
-        self.file(&dir.join("CLAUDE.local.md"), Kind::Instructions, Origin(Source::Local, dir));
     }
 
     fn rules(&mut self, folder: &Path, origin: Origin<'_>) {

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::path::Path;
 
-use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
+use pulldown_cmark::{Event, Options, Parser, Tag};
 
 use super::loader::Loader;
 use super::{Item, Kind, markdown};
@@ -18,30 +18,21 @@ pub(super) struct Task {
     /// The `[ ]` or `[x]`.
     pub marker: Range<usize>,
     pub done: bool,
-    /// Whether it is open, or an item under it is.
-    pub pending: bool,
 }
 
 /// The tasks in `text`, in order.
 pub(super) fn tasks(text: &str) -> Vec<Task> {
     let line_start = |at: usize| text[..at].rfind('\n').map_or(0, |newline| newline + 1);
     let mut tasks: Vec<Task> = Vec::new();
-    // Each item that is being read, and its place among the tasks if it is one.
-    let mut items: Vec<(Range<usize>, Option<usize>)> = Vec::new();
+    let mut item = 0..0;
     for (event, range) in Parser::new_ext(text, Options::ENABLE_TASKLISTS).into_offset_iter() {
         match event {
-            Event::Start(Tag::Item) => items.push((range, None)),
-            Event::End(TagEnd::Item) => items.truncate(items.len().saturating_sub(1)),
+            Event::Start(Tag::Item) => item = range,
             Event::TaskListMarker(done) => {
-                let Some((item, task)) = items.last_mut() else { continue };
                 let last = item.start + text[item.clone()].trim_end().len();
                 let end = text[last..].find('\n').map_or(text.len(), |newline| last + newline + 1);
-                *task = Some(tasks.len());
                 let lines = line_start(range.start)..end;
-                tasks.push(Task { lines, marker: range, done, pending: false });
-                for task in items.iter().filter_map(|item| item.1) {
-                    tasks[task].pending |= !done;
-                }
+                tasks.push(Task { lines, marker: range, done });
             }
             _ => {}
         }
@@ -74,7 +65,9 @@ impl Item {
 }
 
 fn todo_forms(text: &str, name: &str) -> Vec<String> {
-    let finished: Vec<_> = tasks(text).into_iter().filter(|task| !task.pending).collect();
+    // An open box counts wherever it stands in an item, however that is indented.
+    let is_finished = |task: &Task| !text[task.lines.clone()].contains("[ ]");
+    let finished: Vec<_> = tasks(text).into_iter().filter(is_finished).collect();
     let count = finished.len();
     let open = markdown::replace(text, finished.into_iter().map(|task| task.lines), |_| "".into());
     let blocks = Parser::new(&open).into_offset_iter();
@@ -87,8 +80,9 @@ fn todo_forms(text: &str, name: &str) -> Vec<String> {
         }
     }
     let mut forms = vec![format!("[{count} finished items left out; read {name}]\n{open}")];
-    // In a list without check boxes, prose may be what is open.
-    if !tasks(&open).is_empty() {
+    // Where there are no check boxes prose may be what is open, and so may a box outside a list.
+    let boxes = |text: &str| text.matches("[ ]").count();
+    if boxes(&bare) > 0 && boxes(&bare) == boxes(&open) {
         forms.push(format!("[{count} finished items and all prose left out; read {name}]\n{bare}"));
     }
     forms
