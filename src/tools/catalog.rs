@@ -179,6 +179,12 @@ pub(super) fn glob_source(glob: &str) -> String {
     format!("^{}$", regex::escape(glob).replace(r"\*", ".*"))
 }
 
+/// Whether `tool` is one such as `{"type": "web_search"}` or `{"googleSearch": {}}`.
+fn is_providers_own(tool: Value<'_, '_>) -> bool {
+    let is_switch = tool.fields().count() == 1 && tool.fields().all(|(_, value)| value.is_object());
+    (is_switch || tool.get("type").is_string()) && !tool.any(&["description", "function"]).exists()
+}
+
 fn collect(
     value: Value<'_, '_>,
     place: &str,
@@ -201,8 +207,7 @@ fn collect(
             server: server.into(),
         });
         Ok(())
-    } else if value.get("type").is_string() && !value.any(&["description", "function"]).exists() {
-        // A provider's own tool, which has nothing to search.
+    } else if is_providers_own(value) && place.ends_with(']') {
         Ok(())
     } else if value.is_object() && !place.ends_with(']') {
         value
