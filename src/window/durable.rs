@@ -50,15 +50,6 @@ impl Window {
             .transpose()
     }
 
-    /// The documents for a fold of the first `point` messages.
-    pub(super) fn documents(
-        &self,
-        weighed: &Weighed<'_, '_>,
-        point: usize,
-    ) -> Result<Vec<Document>, Error> {
-        Ok(self.documents_and_notes(weighed, point)?.0)
-    }
-
     /// The documents for a fold of the first `_point` messages, and what could not be read.
     pub(super) fn documents_and_notes(
         &self,

@@ -60,7 +60,7 @@ impl Window {
         let mut readings = self.values("opening", opening)?;
         if reads {
             let add = |all: Hasher, it: &Document| all.text(&it.name).text(&it.text);
-            let digest = self.documents(weighed, 0)?.iter().fold(Hasher(opening), add);
+            let digest = self.documents_and_notes(weighed, 0)?.0.iter().fold(Hasher(opening), add);
             let digest = format!("{:032x}", digest.0);
             // Another process may take the number first.
             while readings.last() != Some(&digest) {
