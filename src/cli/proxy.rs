@@ -1,10 +1,83 @@
 //! `ctxfold proxy`.
 
-use super::Failure;
+use std::net::TcpListener;
+use std::sync::Arc;
 
+use super::window::WindowArgs;
+use super::{Failure, io};
+use crate::archive::Capped;
+use crate::serve::{Project, Proxy};
+
+/// The cap on the archive in the user's data folder, in bytes.
+pub(super) const ARCHIVE_CAP: u64 = 2_000_000_000;
+
+/// Fit an agent's requests on their way to its provider
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// The provider's base URL, such as https://api.anthropic.com
+    #[arg(long, value_name = "URL")]
+    upstream: String,
+    /// Where to listen: an address with a port, or a port on loopback
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8484")]
+    listen: String,
+    /// The largest request to fit; from three quarters of it the client is asked to compact
+    #[arg(long, value_name = "SIZE", value_parser = super::archive::bytes, default_value = "128MB")]
+    max_body: u64,
+    /// All keys are one person's: share one scope, as the MCP server of --workspace does
+    #[arg(long)]
+    one_user: bool,
+    #[command(flatten)]
+    window: WindowArgs,
+}
 
-pub fn run(_: Args) -> Result<(), Failure> {
-    Err(Failure::input("not available yet"))
+pub fn run(args: Args) -> Result<(), Failure> {
+    let (mut window, archive) = (args.window.window()?, &args.window.archive);
+    if window.settings().deferral.is_some() {
+        return Err(Failure::input(
+            "--defer-tools adds a tool that a proxy's client cannot answer",
+        ));
+    }
+    if !archive.is_named() {
+        let cap = args.window.archive_cap.unwrap_or(ARCHIVE_CAP);
+        window = window.archive(Arc::new(Capped::new(archive.open()?, cap)));
+    }
+    let scope = match (archive.scope(), &window.settings().workspace) {
+        ("", Some(workspace)) => Project::scope_of(&workspace.places.dir),
+        (scope, _) => scope.into(),
+    };
+    let proxy = Proxy::new(window, &args.upstream)
+        .map_err(Failure::input)?
+        .scope(scope)
+        .one_user(args.one_user)
+        .max_body(args.max_body.try_into().unwrap_or(usize::MAX))
+        .log(|line| io::note(line));
+
+    let listener = match args.listen.trim_start_matches(':').parse() {
+        Ok(port) => TcpListener::bind(("127.0.0.1", port)),
+        Err(_) => TcpListener::bind(&args.listen),
+    };
+    let failed = |error| Failure::input(format!("cannot listen on {}: {error}", args.listen));
+    let listener = listener.map_err(failed)?;
+    io::note(format!("ctxfold: listening on http://{}", listener.local_addr().map_err(failed)?));
+    proxy.serve(listener, interrupted()).map_err(failed)
+}
+
+/// Resolves on Ctrl-C or SIGTERM. A second Ctrl-C ends the process without waiting for calls.
+async fn interrupted() {
+    use tokio::signal;
+    #[cfg(unix)]
+    let terminated = async {
+        match signal::unix::signal(signal::unix::SignalKind::terminate()) {
+            Ok(mut signal) => drop(signal.recv().await),
+            Err(_) => std::future::pending().await,
+        }
+    };
+    #[cfg(not(unix))]
+    let terminated = std::future::pending::<()>();
+    tokio::select! {
+        Ok(()) = signal::ctrl_c() => {}
+        () = terminated => {}
+    }
+    io::note("ctxfold: stopping once the calls in flight have ended");
+    tokio::spawn(async { signal::ctrl_c().await.map(|()| std::process::exit(130)).unwrap_or(()) });
 }
