@@ -1,1 +1,10 @@
 //! The proxy, the MCP server and the hook, through the binary.
+
+mod faults;
+mod guards;
+mod history;
+mod hook;
+mod http;
+mod mcp;
+mod proxy;
+mod rig;
