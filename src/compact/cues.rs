@@ -6,20 +6,21 @@ use std::sync::LazyLock;
 
 use aho_corasick::AhoCorasick;
 
-use crate::slice::is_failure;
-
 const RULES: &str = "never|always|must|don't|do not|should|only|avoid|make sure|remember|keep|\
     from now on|going forward|under no|not allowed|off limits|forbidden|required|no longer|ensure|prefer|stick";
 const DECISIONS: &str = "decid|decision|chose|choos|going with|go with|went with|opt for|opting|opted|\
     settl|instead|rather than|will use|'ll use|let's use|we use|switch|stick|rul|reject|agreed|picked|\
     picking|prefer|in favo|the plan is|approach|trade-off|tradeoff|won't|will not|not going to|\
-    'll keep|will keep|keeping|stays|adopt|abandon|dropp|better|safer|simpler|conclu|standardi";
+    'll keep|will keep|keeping|stays|adopt|abandon|dropp|better|safer|simpler|let's|conclu|standardi";
 const FINDINGS: &str = "because|root cause|the cause|caused by|turns out|turned out|the problem|the issue|\
     the bug|the fix|doesn't work|does not work|didn't work|did not work|failed|fails|cannot|can't|\
     blocked|remaining|still need|next step|not yet|note|important|warning|caveat|since|so that";
 const CHANGES: &str = "now|set to|changed|updated|raised|lowered|bumped|moved|increased|decreased|\
-    reduced|renamed|replaced|reset|rotated|became|becomes|currently|current|new|latest|as of|correction|actually|\
+    reduced|renamed|replaced|reset|rotated|became|becomes|currently|current|new|latest|as of|revised|correction|actually|\
     no longer|limit|timeout|deadline|version|port";
+
+const FAULTS: &str = "abort|expired|denied|refused|reject|invalid|unexpected|missing|mismatch|exceed|\
+    timed out|unavailable|unreachable|corrupt|crash|killed|declined|not found|cannot|unable|fail";
 
 /// What a line's wording shows.
 #[derive(Clone, Copy, Default)]
@@ -27,6 +28,7 @@ pub(super) struct Cues {
     pub rule: bool,
     pub decision: bool,
     pub finding: bool,
+    pub fault: bool,
     /// It gives a number or a name as the value of something.
     pub value: bool,
     /// It says that something has changed, or how it stands now.
@@ -35,7 +37,7 @@ pub(super) struct Cues {
 
 pub(super) fn of(line: &str) -> Cues {
     static WORDS: LazyLock<(Option<AhoCorasick>, Vec<usize>)> = LazyLock::new(|| {
-        let lists = [RULES, DECISIONS, FINDINGS, CHANGES].into_iter().enumerate();
+        let lists = [RULES, DECISIONS, FINDINGS, CHANGES, FAULTS].into_iter().enumerate();
         let (kinds, words): (_, Vec<_>) =
             lists.flat_map(|(kind, list)| list.split('|').map(move |word| (kind, word))).unzip();
         (AhoCorasick::builder().ascii_case_insensitive(true).build(words).ok(), kinds)
@@ -46,7 +48,7 @@ pub(super) fn of(line: &str) -> Cues {
     } else {
         std::borrow::Cow::from(line)
     };
-    let mut found = [false; 4];
+    let mut found = [false; 5];
     for hit in words.iter().flat_map(|words| words.find_overlapping_iter(&*line)) {
         let starts_word = line.as_bytes()[hit.start()] == b'\''
             || !line[..hit.start()].ends_with(char::is_alphanumeric);
@@ -56,7 +58,14 @@ pub(super) fn of(line: &str) -> Cues {
     let value = line
         .trim_start_matches(|c: char| !c.is_alphabetic())
         .contains(|c: char| c.is_ascii_digit());
-    Cues { rule: found[0], decision: found[1], finding: found[2], value, change: found[3] }
+    Cues {
+        rule: found[0],
+        decision: found[1],
+        finding: found[2],
+        value,
+        change: found[3],
+        fault: found[4],
+    }
 }
 
 /// Whether a line reads as a sentence, and not as code, a path or a row of figures.
@@ -69,11 +78,6 @@ pub(super) fn is_prose(line: &str) -> bool {
     let words = line.split_ascii_whitespace();
     let (plain, all) = (words.clone().filter(is_word).count(), words.count());
     plain >= 3 && plain * 5 >= all * 3 && !line.ends_with([';', '{', ',', '('])
-}
-
-/// Whether a remark beside a file's text is worth a place among the candidates.
-pub(super) fn is_notable(line: &str) -> bool {
-    is_failure(line) || (is_prose(line) && !line.contains('/') && of(line).value)
 }
 
 /// A pattern for the lines of a long message that lay down a rule.

@@ -1,6 +1,7 @@
 //! Fits whole texts to their share: instructions, durable state and attachments.
 
 use std::borrow::Cow;
+use std::cmp::Reverse;
 
 use super::Fold;
 use super::gather::Material;
@@ -114,8 +115,18 @@ pub(super) fn fit(
 ) -> (Vec<(String, Option<String>)>, usize) {
     let (mut fitted, mut used) = (Vec::new(), 0);
     for segment in [Segment::Instructions, Segment::Attachments] {
-        let documents = claimants(fold, material, segment);
-        let sizes: Vec<_> = documents.iter().map(|document| size(fold, document)).collect();
+        let mut documents = claimants(fold, material, segment);
+        let mut sizes: Vec<_> = documents.iter().map(|document| size(fold, document)).collect();
+        // Nothing is sliced while any document, the least important first, has a shorter form.
+        while sizes.iter().map(|(tags, text)| tags + text).sum::<usize>() > shares.of(segment)
+            && let Some(at) = (0..documents.len())
+                .filter(|&at| !documents[at].shorter.is_empty())
+                .min_by_key(|&at| (documents[at].priority, Reverse(sizes[at])))
+        {
+            let document = &mut documents[at];
+            (document.text, document.shorter) = (&document.shorter[0], &document.shorter[1..]);
+            sizes[at] = size(fold, document);
+        }
         let claim = |(document, (tags, text)): (&Claimant<'_>, &(usize, usize))| Claim {
             want: tags + text,
             limit: Limit { floor: tags + MARK_TOKENS, cap: None, priority: document.priority },
@@ -125,12 +136,10 @@ pub(super) fn fit(
             documents.iter().zip(sizes).zip(allocate(shares.of(segment), &claims))
         {
             let room = given.saturating_sub(tags);
-            let fits = |form: &&String| fold.meter.counter.count_up_to(form, room).is_some();
-            let text = match document.shorter.iter().find(fits) {
+            let text = match room {
                 _ if given >= tags + whole => Some(document.text.into()),
-                Some(form) => Some(form.clone()),
-                None => (room >= MARK_TOKENS)
-                    .then(|| fold.cut(slicer, document.text, document.handle, room)),
+                MARK_TOKENS.. => Some(fold.cut(slicer, document.text, document.handle, room)),
+                _ => None,
             };
             used += text.as_ref().map_or(0, |text| tags + fold.meter.counter.count(text));
             fitted.push((document.name.into(), text));

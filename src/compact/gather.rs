@@ -297,6 +297,15 @@ impl<'f> Material<'f> {
         self.command(call, action, output, if failed { Some(FAILED) } else { status });
     }
 
+    /// Adds the lines of a result that are not a file's. Mostly they only confirm the call.
+    fn remarks(&mut self, call: &Call<'_>, output: &str) {
+        let remarks: Vec<_> = output.lines().filter(|line| numbered_line(line).is_none()).collect();
+        if !remarks.is_empty() {
+            let group = self.group(Segment::ToolResults, &call.name);
+            self.add(group, Kind::Output, remarks.join("\n"));
+        }
+    }
+
     /// Adds a result whose numbered lines are a file's text, and whose other lines are remarks.
     fn numbered(
         &mut self,
@@ -305,13 +314,7 @@ impl<'f> Material<'f> {
         whole: bool,
         output: Cow<'f, str>,
     ) {
-        let remarks =
-            output.lines().filter(|line| numbered_line(line).is_none() && cues::is_notable(line));
-        let remarks: Vec<&str> = remarks.collect();
-        if !remarks.is_empty() {
-            let group = self.group(Segment::ToolResults, &call.name);
-            self.add(group, Kind::Output, remarks.join("\n"));
-        }
+        self.remarks(call, &output);
         let code = output.lines().filter_map(numbered_line).flat_map(|(_, code)| [code, "\n"]);
         file.into_iter().for_each(|file| {
             self.add(file, Kind::Shown { whole }, code.clone().collect::<String>())

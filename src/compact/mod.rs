@@ -8,14 +8,20 @@ mod cues;
 mod documents;
 mod gather;
 mod lines;
+mod notes;
+mod pieces;
 mod recent;
 mod record;
 mod rereads;
 mod select;
 mod shares;
+#[cfg(test)]
+mod training;
 mod unwrap;
+mod vocabulary;
 mod walk;
 mod words;
+mod worth;
 
 use std::collections::BTreeMap;
 

@@ -2,11 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::path::Path;
 
 use super::rereads::Rereads;
 use super::{Fold, MIN_ROOM, share};
 use crate::budget::{Claim, Limit, Segment, allocate, message_entries};
-use crate::conversation::{Content, Cut, Message, Part, Role, Stamp, Steps, is_typed, items};
+use crate::conversation::{
+    Action, Content, Cut, Message, Part, Role, Stamp, Steps, is_typed, items,
+};
 
 /// The share of the budget that recent turns get at least, where they fit.
 const TARGET: f64 = 0.15;
@@ -58,6 +61,9 @@ pub(super) fn choose(fold: &Fold<'_>) -> Recent {
             let allowance = if alone { room } else { share(fold.room, CUT_TO).min(room) };
             return cut_step(fold, step, cost, allowance).unwrap_or(recent);
         }
+        if !last && repeats_document(fold, &history[step.clone()]) {
+            break;
+        }
         let cuts = rereads.before(fold, step, last);
         let saved: usize = cuts.iter().map(|(_, saved, _)| saved).sum();
         if !last && (capped || recent.cost + cost > most.min(room) + saved) {
@@ -74,6 +80,15 @@ pub(super) fn choose(fold: &Fold<'_>) -> Recent {
         }
     }
     recent
+}
+
+/// Whether `step` reads a file that the fold gives afresh, so that it would stand twice.
+fn repeats_document(fold: &Fold<'_>, step: &[Message<'_>]) -> bool {
+    let paths = || fold.documents.iter().filter_map(|document| document.path.as_ref());
+    let is_given =
+        |read: &str| paths().any(|it| Path::new(it).ends_with(read.trim_start_matches("./")));
+    let mut actions = step.iter().flat_map(Message::calls).map(Action::of);
+    paths().next().is_some() && actions.any(|it| it.shows().is_some_and(|(path, _)| is_given(path)))
 }
 
 fn cap(fold: &Fold<'_>, segment: Segment) -> usize {

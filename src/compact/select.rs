@@ -5,7 +5,7 @@ use std::collections::BinaryHeap;
 use foldhash::HashMap;
 
 use super::gather::{Kind, Material};
-use super::lines::{Candidate, Lines, p};
+use super::lines::{Candidate, Lines};
 use super::record;
 use super::shares::Pool;
 use crate::budget::Segment;
@@ -35,7 +35,7 @@ struct Picker<'p> {
     material: &'p Material<'p>,
     lines: &'p Lines<'p>,
     counter: &'p dyn Counter,
-    term_worth: Vec<f32>,
+    name_worth: Vec<f32>,
     groups: Vec<Opened>,
     /// Each candidate's own tokens, once counted.
     tokens: Vec<Option<u32>>,
@@ -55,7 +55,7 @@ pub(super) fn pick(
         material,
         lines,
         counter,
-        term_worth: lines.term_worth.clone(),
+        name_worth: lines.name_worth.clone(),
         groups: vec![Opened::default(); material.groups.len()],
         tokens: vec![None; lines.candidates.len()],
         taken: vec![false; lines.all.len() + 1],
@@ -77,7 +77,7 @@ impl Picker<'_> {
         candidate.worth
             + self.lines.terms[candidate.terms.clone()]
                 .iter()
-                .map(|&term| self.term_worth[term as usize])
+                .map(|&term| self.name_worth[term as usize])
                 .sum::<f32>()
     }
 
@@ -141,8 +141,7 @@ impl Picker<'_> {
                 continue;
             }
             let ((own, opening), (group, is_heading)) = (self.cost(index), self.place(candidate));
-            // A heading is paid once and usually serves several lines.
-            let ratio = key(self.worth(candidate), own.max(1) as f32 + p(40, 0.5) * opening as f32);
+            let ratio = key(self.worth(candidate), (own + opening).max(1) as f32);
             if ratio < hoped && heap.peek().is_some_and(|next| ratio < next.0) {
                 heap.push((ratio, index));
                 if opening > 0 {
@@ -162,7 +161,7 @@ impl Picker<'_> {
             self.groups[group].quote |= !is_heading;
             self.lines.terms[candidate.terms.clone()]
                 .iter()
-                .for_each(|&term| self.term_worth[term as usize] = 0.0);
+                .for_each(|&term| self.name_worth[term as usize] = 0.0);
             self.picks.push(Pick { line: candidate.line, cost });
             heap.extend(waiting.remove(&group).unwrap_or_default());
         }

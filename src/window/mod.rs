@@ -20,7 +20,7 @@ pub use error::Error;
 pub use fitted::{Fitted, FoldInfo};
 pub use inspect::{Report, Spend, Totals};
 pub use settings::{Attachment, Settings};
-pub use {defer::*, durable::*, explain::*, summary::*};
+pub use {defer::*, explain::*, summary::*};
 
 use crate::archive::{Archive, MemoryArchive, Store};
 use crate::budget::{Limit, Memo, Meter, Segment};

@@ -84,7 +84,7 @@ fn caps_floors_and_priorities_shift_what_a_fold_keeps() {
         (record(&text).matches("file_").count(), record(&text).matches("job_").count())
     };
     let usual = lines(Segment::FileReads, Limit::default());
-    let capped = lines(Segment::FileReads, Limit { cap: Some(1100), ..Limit::default() });
+    let capped = lines(Segment::FileReads, Limit { cap: Some(900), ..Limit::default() });
     assert!(capped.0 < usual.0 && capped.1 > usual.1, "{usual:?} {capped:?}");
     assert!(lines(Segment::ToolResults, Limit { floor: 3000, ..Limit::default() }).1 > usual.1);
     assert_eq!(lines(Segment::ToolResults, Limit { priority: 1, ..Limit::default() }).0, 0);

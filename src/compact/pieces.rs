@@ -1,0 +1,76 @@
+//! Splits text into the lines that can be quoted, and lines into the names that they hold.
+
+use super::gather::Kind;
+use crate::slice::numbered_line;
+
+/// A longer line is split, at a sentence's end or between fields.
+const LONGEST: usize = 320;
+
+/// The lines of a passage, the long ones in pieces, each with whether the next one continues it.
+pub(super) fn pieces(text: &str, kind: Kind) -> impl Iterator<Item = (&str, bool)> {
+    let longest = if kind == Kind::Said { LONGEST / 2 } else { LONGEST };
+    text.lines().flat_map(move |line| {
+        let mut rest = Some(line);
+        std::iter::from_fn(move || {
+            let line = rest.take()?;
+            if line.len() <= longest || kind == Kind::Headline {
+                return Some((line, false));
+            }
+            let window = &line[..line.floor_char_boundary(LONGEST)];
+            let sentence = window.match_indices([' ', '。']).find(|&(at, mark)| {
+                at > 20 && (mark != " " || window[..at].ends_with(['.', '!', '?']))
+            });
+            let field = || {
+                ["}, ", "},", ", ", ",", " "]
+                    .iter()
+                    .find_map(|mark| Some(window.rfind(mark).filter(|&at| at > 80)? + mark.len()))
+            };
+            let end = sentence
+                .map(|(at, mark)| at + mark.len())
+                .or_else(|| if window == line { None } else { field() });
+            let (piece, after) = line.split_at(end.unwrap_or(window.len()));
+            rest = Some(after).filter(|after| !after.is_empty());
+            Some((piece, rest.is_some()))
+        })
+    })
+}
+
+/// A line without its indentation and, in output, without a diff's sign or a line number.
+pub(super) fn core(line: &str, kind: Kind) -> &str {
+    match kind {
+        Kind::Output => numbered_line(line)
+            .map(|(_, code)| code)
+            .or(line.strip_prefix(['+', '-']))
+            .unwrap_or(line)
+            .trim(),
+        _ => line.trim(),
+    }
+}
+
+/// The words of a line that must be repeated exactly: paths, identifiers, ids and hashes.
+pub(super) fn names(line: &str) -> impl Iterator<Item = &str> {
+    let words =
+        line.split(|c: char| !(c.is_ascii_alphanumeric() || matches!(c, '_' | '.' | '/' | '-')));
+    words
+        .filter(|word| word.len() >= 5)
+        .map(|word| word.trim_matches(['.', '/', '-']))
+        .filter(|word| is_name(word))
+}
+
+/// The names within a name, which the agent may use alone: a path's file, a chain's members.
+pub(super) fn parts(name: &str) -> impl Iterator<Item = &str> {
+    let last = name.rsplit('/').next().unwrap_or(name);
+    last.split('.').chain([last]).filter(move |part| part.len() < name.len() && is_name(part))
+}
+
+fn is_name(word: &str) -> bool {
+    let mixed = |pair: &[u8]| {
+        matches!(pair[0], b'_' | b'/' | b'.')
+            || (pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase())
+            || (pair[0].is_ascii_digit() != pair[1].is_ascii_digit()
+                && (pair[0].is_ascii_alphabetic()
+                    || pair[1].is_ascii_alphabetic()
+                    || word.as_bytes()[0].is_ascii_alphabetic()))
+    };
+    (5..200).contains(&word.len()) && word.as_bytes().windows(2).any(mixed)
+}
