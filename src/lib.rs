@@ -1,4 +1,35 @@
 //! Context-window management and compaction for agent hosts.
+//!
+//! A [`Window`] takes the request that a host is about to send, and returns a [`Fitted`] one that
+//! is within its budget and valid for its provider. When the history has outgrown the budget, its
+//! older part is folded into one record, and [`Window::recall`] gives the originals back.
+//!
+//! ```
+//! use ctxfold::{Recall, Window};
+//! use serde_json::json;
+//!
+//! let mut messages = vec![json!({"role": "user", "content": "Never push to main."})];
+//! for step in 0..200 {
+//!     messages.push(json!({"role": "assistant", "content": format!("Finished step {step}.")}));
+//!     messages.push(json!({"role": "user", "content": "Go on."}));
+//! }
+//! let request = json!({"model": "gpt-4o", "messages": messages}).to_string();
+//!
+//! let window = Window::new().budget(2000);
+//! let fitted = window.fit(&request)?;
+//! assert!(fitted.tokens() <= 2000 && fitted.body().contains("Never push to main."));
+//!
+//! let second_item = Recall::handle(fitted.fold().unwrap().handle.item(2));
+//! assert_eq!(window.recall(fitted.body(), &second_item)?, "Finished step 0.");
+//! # Ok::<(), ctxfold::Error>(())
+//! ```
+//!
+//! The parts work alone too: [`tokens`] counts, [`slice`](mod@slice) cuts one text to a size, and
+//! [`transcript`] reads the sessions that hosts record.
+
+#[cfg(all(doctest, feature = "workspace"))]
+#[doc = include_str!("../README.md")]
+struct Readme;
 
 pub mod archive;
 pub mod budget;
