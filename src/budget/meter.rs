@@ -267,10 +267,4 @@ impl Meter {
         };
         conversation.messages.iter().enumerate().map(weigh).collect()
     }
-
-    #[allow(dead_code)]
-    pub fn total(&self, conversation: &Conversation<'_>) -> Cost {
-        self.fixed(conversation)
-            + self.messages(conversation).into_iter().map(|(_, cost)| cost).sum()
-    }
 }

@@ -13,6 +13,8 @@ use crate::budget::Segment;
 /// What a line of full length is worth beside a name. A much shorter one is easy to guess.
 const LINE_WORTH: f32 = 1.5;
 const FULL_LINE: f32 = 32.0;
+/// A shorter line stands in too many places to show where an edit was made.
+const DISTINCTIVE: usize = 12;
 
 /// One line of a passage, or one piece of a long line.
 pub(super) struct Line<'m> {
@@ -20,6 +22,9 @@ pub(super) struct Line<'m> {
     pub passage: u32,
     /// Its entry in [`Lines::texts`].
     pub key: u32,
+    /// Sorts a file's lines as they stand in it: text from an edit takes the place of what it
+    /// replaced. Otherwise the line's own index.
+    pub place: u32,
     /// Whether the next piece continues the same line.
     pub continues: bool,
 }
@@ -81,11 +86,18 @@ impl<'m> Lines<'m> {
     pub fn trace(material: &'m Material<'_>) -> Self {
         let mut lines = Self::default();
         let (mut keys, mut known) = (HashMap::default(), HashMap::default());
+        // The place of the last line that was known already, in the passage or in what it replaces.
+        let mut anchor = None;
         for (passage, at) in material.passages.iter().zip(0..) {
             if matches!(passage.kind, Kind::Shown { whole: true } | Kind::Written { whole: true }) {
                 lines.replaced.insert(passage.group, at);
             }
             let mention = Mention::in_passage(passage, at);
+            let in_part = matches!(
+                passage.kind,
+                Kind::Removed | Kind::Written { whole: false } | Kind::Shown { whole: false }
+            );
+            anchor = anchor.filter(|_| passage.kind == Kind::Written { whole: false });
             for (text, continues) in pieces(&passage.text, passage.kind) {
                 let core = core(text, passage.kind);
                 let key = *keys.entry(core).or_insert_with(|| lines.add_text(text, &mut known));
@@ -97,9 +109,14 @@ impl<'m> Lines<'m> {
                 for &name in &lines.terms[entry.terms.clone()] {
                     lines.names[name as usize].1.add(&mention);
                 }
-                let group = |line: usize| {
-                    &material.groups[material.passages[lines.all[line].passage as usize].group]
-                };
+                let source =
+                    |line: usize| material.passages[lines.all[line].passage as usize].group;
+                let group = |line: usize| &material.groups[source(line)];
+                let known = entry.line.filter(|&line| {
+                    in_part && core.len() >= DISTINCTIVE && source(line) == passage.group
+                });
+                anchor = known.map(|line| lines.all[line].place).or(anchor);
+                let place = anchor.unwrap_or(lines.all.len() as u32);
                 match passage.kind {
                     Kind::Removed => (entry.removed, entry.line) = (Some(at), None),
                     Kind::Typed => {}
@@ -111,7 +128,7 @@ impl<'m> Lines<'m> {
                             .is_some_and(|line| group(line).segment == Segment::FileReads) => {}
                     _ => entry.line = Some(lines.all.len()),
                 }
-                lines.all.push(Line { text, passage: at, key, continues });
+                lines.all.push(Line { text, passage: at, key, place, continues });
             }
         }
         lines

@@ -61,9 +61,9 @@ impl Notes {
                 )
             }
             Kind::Output | Kind::Shown { .. } if is_failure(line.text) => {
-                self.seen.failures += 1.0;
-                let novelty = self.spread.novelty(line.text);
-                ((0.3 + 0.7 * novelty) / self.seen.failures, 0.2 * (1.0 - has(REPEATED)))
+                let worth = 0.3 + 0.7 * self.spread.novelty(line.text);
+                self.seen.failures += worth;
+                (worth / self.seen.failures.max(1.0), 0.2 * (1.0 - has(REPEATED)))
             }
             Kind::Output
                 if lines.texts[line.key as usize].trace.mentions == 1
@@ -93,7 +93,7 @@ impl Notes {
             .max(stated);
         let worth = (0.4 + 0.6 * worded) * (0.1 + 0.9 * self.spread.novelty(sentence));
         self.seen.remarks += worth;
-        worth / self.seen.remarks.max(1.0).powf(0.7) * (sentence.len() as f32 / 80.0).max(1.0)
+        worth / self.seen.remarks.max(1.0).powf(0.7)
     }
 }
 

@@ -111,7 +111,7 @@ impl<'r> Record<'r> {
                         format!("<user{label}{current}>\n{}\n</user>\n", escape(text))
                     }));
             }
-            picked.sort_unstable();
+            picked.sort_unstable_by_key(|&line| (lines.all[line].place, line));
             self.group(
                 group,
                 picked,
@@ -150,7 +150,7 @@ impl<'r> Record<'r> {
         for &at in picked.iter().filter(|line| !is_headline(line)) {
             let line = &lines.all[at];
             let between = last
-                .filter(|&last: &usize| lines.all[last].passage == line.passage)
+                .filter(|&last: &usize| last < at && lines.all[last].passage == line.passage)
                 .map(|last| last + 1..at);
             let is_slight = |at: usize| {
                 lines.all[at].text.trim().len() < BRIDGE_BYTES && lines.holds(self.material, at)

@@ -139,10 +139,12 @@ fn tagged(text: &str) -> Option<(Voice, &str, &str)> {
     if !instructs && !HOST_TAGS.contains(&name) {
         return None;
     }
-    // Output can hold its own wrapper's closing tag, so only the last one ends it. Reminders are
-    // the host's own words and stand on both sides of what was typed, so there the first does.
+    // Output can hold its own wrapper's closing tag, so only the last one ends it. Reminders stand
+    // on both sides of what was typed, so for them it is the last one before the next opens.
     let close = format!("</{name}");
-    let close = if name == "system-reminder" { text.find(&close) } else { text.rfind(&close) };
+    let next = |first: usize| Some(first + text[first..].find("<system-reminder>")?);
+    let reach = text.find(&close).filter(|_| name == "system-reminder").and_then(next);
+    let close = text[..reach.unwrap_or(text.len())].rfind(&close);
     let end = close.and_then(|at| Some(at + text[at..].find('>')? + 1)).unwrap_or(text.len());
     let (span, after) = text.split_at(end);
     let loads_files =

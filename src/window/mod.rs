@@ -16,11 +16,13 @@ mod unfold;
 
 use std::sync::Arc;
 
+pub use defer::FoundTools;
 pub use error::Error;
+pub use explain::Edit;
 pub use fitted::{Fitted, FoldInfo};
 pub use inspect::{Report, Spend, Totals};
 pub use settings::{Attachment, Settings};
-pub use {defer::*, explain::*, summary::*};
+pub use summary::{Prompt, Summaries, Summarizer, SummaryError, SummaryFuture};
 
 use crate::archive::{Archive, MemoryArchive, Store};
 use crate::budget::{Limit, Memo, Meter, Segment};
