@@ -81,9 +81,15 @@ impl<'a> Input<'a> {
 
     fn document(text: &'a str, document: Document<'a>, view: View) -> Result<Self, ReadError> {
         let root = document.root();
-        let recording = match host(root) {
+        let listed = || {
+            root.items()
+                .take(LINES_TO_RECOGNISE)
+                .find_map(host)
+                .filter(|source| *source != Source::Messages)
+        };
+        let recording = match host(root).or_else(listed) {
             _ if root.get("history").is_array() => swe_agent::read(root)?,
-            Some(Source::GeminiCli) => gemini_cli::read(root.raw(), true, view),
+            Some(Source::GeminiCli) if root.is_object() => gemini_cli::read(root.raw(), true, view),
             Some(source) => return Self::lines(text, source, view),
             None => return Ok(Self(Kind::Request(text, Request::read(document, None)?))),
         };

@@ -51,6 +51,14 @@ impl<'a> Recording<'a> {
         mut read: impl FnMut(&mut Self, Value<'_, 'a>) -> Result<(), ReadError>,
     ) {
         let text = text.trim_end();
+        // Some hosts, and `jq -s`, write the records as one array.
+        if let Some(Ok(list)) = text.trim_start().starts_with('[').then(|| Document::parse(text)) {
+            for (record, number) in list.root().items().zip(1..) {
+                let fault = read(self, record).err();
+                self.notes.extend(fault.map(|error| format!("record {number} skipped: {error}")));
+            }
+            return;
+        }
         let mut lines = text.lines().zip(1..).peekable();
         while let Some((mut rest, number)) = lines.next() {
             while !rest.trim_start().is_empty() {

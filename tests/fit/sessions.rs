@@ -112,6 +112,7 @@ fn a_session_reads_the_same_however_it_was_saved_and_bad_lines_are_named() {
         clean.replace('\n', "\r\n\r\n"),
         clean.replacen("}\n{", "}{", 2),
         format!("{clean}{{\"type\":\"assis"),
+        format!("[\n{}]", clean.trim_end().replace('\n', ",\n")),
         format!("rubbish\n{clean}"),
     ] {
         assert_eq!(outline(&text, View::Whole), expected);
