@@ -69,7 +69,7 @@ pub(super) const FAILED: &str = "failed";
 pub(super) const RUNNING: &str = "still running then";
 pub(super) const REPEATED: &str = "run again later";
 pub(super) const CHANGED: &str = "you changed it";
-pub(super) const UNSURE: &str = "a command may have changed it since";
+pub(super) const UNSURE: &str = "a command may have changed it";
 
 /// Something that a person typed.
 pub(super) struct Words<'f> {
@@ -200,6 +200,9 @@ impl<'f> Material<'f> {
 
     pub(super) fn add(&mut self, group: usize, kind: Kind, text: impl Into<Cow<'f, str>>) {
         let Now { age, stays, carried, .. } = self.now;
+        if matches!(kind, Kind::Shown { whole: true } | Kind::Written { whole: true }) {
+            self.groups[group].states.retain(|state| *state != UNSURE);
+        }
         self.passages.push(Passage { text: text.into(), kind, group, age, stays, carried });
     }
 
@@ -283,6 +286,11 @@ impl<'f> Material<'f> {
             }
             _ => {
                 if let Some((path, whole)) = action.shows() {
+                    if let Action::Run { command, .. } = &action {
+                        // The command says which lines were seen, and how to see them again.
+                        let group = self.group(Segment::ToolResults, &call.name);
+                        self.headline(group, command.clone());
+                    }
                     let file = self.file(path);
                     let is_numbered =
                         output.lines().take(3).any(|line| numbered_line(line).is_some());

@@ -13,60 +13,60 @@ pub(super) const LINE_SIGNALS: usize = 26;
 
 #[rustfmt::skip]
 const NAME_WEIGHTS: [f32; NAME_SIGNALS] = [
-    -4.22, // constant
-     0.12, // mentioned in short passages
-    -0.46, // age of the last mention
-     0.19, // number of mentions
-     0.37, // in headings
-     0.02, // in other arguments
-     0.44, // in edits
-     0.16, // in speech
-    -0.24, // in file reads
-    -0.19, // in other output
-     0.15, // in a file that is being read
-    -0.09, // in a file that is being changed
-    -0.15, // near names in use
-     0.16, // on a line with a name in use
-     0.63, // has a slash
-    -0.54, // has a file's ending
-    -0.02, // has a dot
-    -2.29, // looks like an id
-     0.01, // length
-     0.54, // an id in a short passage
-    -0.28, // a path in output
-     1.23, // a path to a file
-     0.39, // near the latest talk
-     0.05, // very long
+    -4.17, // constant
+     0.21, // mentioned in short passages
+    -0.44, // age of the last mention
+     0.17, // number of mentions
+     0.24, // in headings
+     0.08, // in other arguments
+     0.39, // in edits
+     0.09, // in speech
+    -0.29, // in file reads
+    -0.26, // in other output
+     0.17, // in a file that is being read
+    -0.07, // in a file that is being changed
+    -0.22, // near names in use
+     0.22, // on a line with a name in use
+     0.37, // has a slash
+    -0.41, // has a file's ending
+    -0.05, // has a dot
+    -2.23, // looks like an id
+    -0.06, // length
+     0.51, // an id in a short passage
+    -0.06, // a path in output
+     1.25, // a path to a file
+     0.36, // near the latest talk
+     0.28, // very long
 ];
 
 #[rustfmt::skip]
 const LINE_WEIGHTS: [f32; LINE_SIGNALS] = [
-    -0.99, // constant
+    -1.33, // constant
      0.16, // mentioned in short passages
-    -0.53, // age of the last mention
-     0.56, // number of mentions
-    -0.18, // in headings
-     0.36, // in other arguments
-     0.35, // in edits
-    -0.27, // in speech
-    -0.43, // in file reads
-    -0.57, // in other output
+    -0.48, // age of the last mention
+     0.58, // number of mentions
+     0.02, // in headings
+     0.45, // in other arguments
+     0.36, // in edits
+    -0.15, // in speech
+    -0.44, // in file reads
+    -0.54, // in other output
      0.06, // in a file that is being read
-    -0.04, // in a file that is being changed
-    -0.23, // near names in use
-     0.23, // holds a name in use
-     1.70, // a file's path
-     2.48, // a command
-     2.66, // a line of a file
-    -1.10, // speech
+    -0.06, // in a file that is being changed
+    -0.32, // near names in use
+     0.28, // holds a name in use
+     1.48, // a file's path
+     2.43, // a command
+     2.92, // a line of a file
+    -1.19, // speech
      0.81, // one word
-     1.78, // an absolute path
-     0.08, // a comment
-    -1.27, // length
-     0.79, // near the latest talk
-     0.01, // its file was named in speech
+     1.90, // an absolute path
+     0.16, // a comment
+    -1.29, // length
+     0.91, // near the latest talk
+     0.02, // its file was named in speech
     -0.13, // size of the read or edit
-    -0.05, // age of the file's last touch
+    -0.07, // age of the file's last touch
 ];
 
 /// Headings, other arguments, edits, speech, file reads and other output.

@@ -76,7 +76,7 @@ fn text_that_was_edited_later_is_never_shown() {
         assert!(!text.contains(gone), "{gone} in {text}");
     }
     for kept in
-        ["read_limit(5)", "default_page(50)", "new_body", "cache_dir", "may have changed it since"]
+        ["read_limit(5)", "default_page(50)", "new_body", "cache_dir", "may have changed it"]
     {
         assert!(text.contains(kept), "no {kept} in {text}");
     }
