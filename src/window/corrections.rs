@@ -61,12 +61,15 @@ impl Corrections {
 impl Window {
     /// Corrects the count of later requests by what the provider reported for `fitted`.
     ///
-    /// A higher count makes them fold sooner. A lower one gives back the margin, but never lets the
+    /// A higher count makes them fold sooner, by up to half the budget. A lower one gives back the margin, but never lets the
     /// best estimate exceed the budget.
     pub fn observe(&self, fitted: &Fitted, usage: Usage) -> Result<(), Error> {
         let share = |share: f64| (fitted.budget as f64 * share) as isize;
         let (tokens, bound) = (fitted.after.tokens as isize, fitted.after.bound as isize);
-        let reported = usage.input.min(isize::MAX as usize / 2) as isize;
+        // Some providers add up every round of their own tools. Believing that in full would leave
+        // no room for the next request, whose usage is the only thing that could undo it.
+        let most = fitted.budget.saturating_add_signed(fitted.correction.offset) / 2;
+        let reported = usage.input.min(fitted.after.tokens + most) as isize;
         let offset = reported.max(tokens) + share(SLACK).min(bound - tokens) - bound;
         let correction = Correction { offset, refused: false, ..fitted.correction };
         let folded = fitted.fold.as_ref().is_some_and(|fold| fold.is_new);

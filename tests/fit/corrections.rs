@@ -21,12 +21,17 @@ fn reported_usage_keeps_a_heavier_tokenizer_within_the_budget_and_moves_no_earli
 }
 
 #[test]
-fn an_absurdly_low_usage_never_lets_the_estimate_exceed_the_budget() {
-    let (script, window) = (Script::new("Go").work(40), Window::new().budget(6000));
+fn absurd_usage_neither_exceeds_the_budget_nor_ends_the_conversation() {
+    let (script, window) = (Script::new("Go").work(60), Window::new().budget(6000));
     for end in script.calls() {
         let fitted = window.fit(&script.up_to(Format::Anthropic, end).to_string()).unwrap();
         assert!(fitted.tokens() <= 6000);
-        window.observe(&fitted, Usage { input: 1, ..Usage::default() }).unwrap();
+        window
+            .observe(
+                &fitted,
+                Usage { input: if end < 40 { 1 } else { usize::MAX }, ..Usage::default() },
+            )
+            .unwrap();
     }
 }
 

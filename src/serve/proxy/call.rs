@@ -158,9 +158,7 @@ impl<'c> Call<'c> {
         let ending = reply.relay(&mut self.outlet, |piece| {
             watch.see(piece);
             if let (None, Some(usage)) = (&learned, watch.usage) {
-                // Some providers count every round of their own tools, which is not our prompt.
-                let input = usage.input.min(fitted.tokens() + fitted.budget() / 2);
-                learned = Some(window.observe(fitted, Usage { input, ..usage }));
+                learned = Some(window.observe(fitted, usage));
             }
         });
         let fold = match fitted.fold() {
