@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use foldhash::{HashMap, HashSet};
 
 use super::documents::{Document, without_copies};
-use super::unwrap::{HEADLINE_BYTES, arguments, output};
+use super::unwrap::{HEADLINE_BYTES, LONGEST_PASSAGE, arguments, excerpts, output};
 use super::{Fold, carried, cues};
 use crate::budget::Segment;
 use crate::conversation::{
@@ -94,6 +94,8 @@ pub(super) struct Material<'f> {
     pub lost: Option<Handle>,
     /// Groups of files by their last path component.
     files: HashMap<String, Vec<usize>>,
+    /// Those of them that were read or changed since a command last named them.
+    touched: HashMap<String, Vec<usize>>,
     /// The newest group for each command.
     commands: HashMap<String, usize>,
     plan_stays: bool,
@@ -203,7 +205,27 @@ impl<'f> Material<'f> {
         if matches!(kind, Kind::Shown { whole: true } | Kind::Written { whole: true }) {
             self.groups[group].states.retain(|state| *state != UNSURE);
         }
-        self.passages.push(Passage { text: text.into(), kind, group, age, stays, carried });
+        let text = text.into();
+        if text.len() <= LONGEST_PASSAGE {
+            return self.passages.push(Passage { text, kind, group, age, stays, carried });
+        }
+        for (index, text) in excerpts(&text).enumerate() {
+            // Only the first part of a file may outdate what was known of it.
+            let kind = match kind {
+                Kind::Shown { .. } | Kind::Written { .. } if index > 0 => {
+                    Kind::Shown { whole: false }
+                }
+                _ => kind,
+            };
+            self.passages.push(Passage {
+                text: text.to_owned().into(),
+                kind,
+                group,
+                age,
+                stays,
+                carried,
+            });
+        }
     }
 
     pub(super) fn headline(&mut self, group: usize, detail: String) {
@@ -387,7 +409,7 @@ impl<'f> Material<'f> {
         if cues::may_rewrite(command) {
             let names = command.split(|c: char| c.is_whitespace() || "/\\'\";&|()<>,=".contains(c));
             let files: Vec<usize> =
-                names.filter_map(|name| self.files.get(name)).flatten().copied().collect();
+                names.filter_map(|name| self.touched.remove(name)).flatten().collect();
             files.into_iter().for_each(|file| self.set_state(file, UNSURE));
         }
     }
@@ -407,6 +429,7 @@ impl<'f> Material<'f> {
             self.files.entry(name.into()).or_default().push(self.groups.len());
             self.group(Segment::FileReads, path)
         });
+        self.touched.entry(name.into()).or_default().push(file);
         let group = &mut self.groups[file];
         group.item = self.now.item;
         if path.len() > group.name.len() {

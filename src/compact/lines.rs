@@ -149,32 +149,36 @@ impl<'m> Lines<'m> {
         self.texts.len() as u32 - 1
     }
 
-    /// The newest mention of each line that still holds and that the request lacks.
+    /// The newest mention of each line that the request lacks and that was not replaced.
     pub fn quotable(&self, material: &Material<'_>) -> impl Iterator<Item = usize> {
         (0..self.all.len()).filter(|&index| {
             let (line, text) = (&self.all[index], &self.texts[self.all[index].key as usize]);
             text.line == Some(index)
                 && !text.trace.stays
                 && line.text.trim().len() >= 4
-                && self.holds(material, index)
+                && !self.is_replaced(material, index)
         })
     }
 
-    /// Whether nothing later has outdated this line.
+    /// Whether an edit took this whole line out, or a newer text of its file lacks it.
+    fn is_replaced(&self, material: &Material<'_>, index: usize) -> bool {
+        let line = &self.all[index];
+        let passage = &material.passages[line.passage as usize];
+        let times =
+            [self.texts[line.key as usize].removed, self.replaced.get(&passage.group).copied()];
+        passage.kind != Kind::Headline && times.iter().any(|at| *at > Some(line.passage))
+    }
+
+    /// Whether nothing later has outdated this line. This searches every later edit of its file,
+    /// so it is asked only of lines that are about to be shown.
     pub fn holds(&self, material: &Material<'_>, index: usize) -> bool {
         let line = &self.all[index];
         let passage = &material.passages[line.passage as usize];
-        let later = |at: &u32| *at > line.passage;
-        let mut fragments = self
-            .fragments
-            .get(&passage.group)
-            .into_iter()
-            .flatten()
-            .rev()
-            .take_while(|(at, _)| later(at));
-        passage.kind == Kind::Headline
-            || !(self.texts[line.key as usize].removed.as_ref().is_some_and(later)
-                || self.replaced.get(&passage.group).is_some_and(later)
-                || fragments.any(|(_, fragment)| line.text.contains(fragment)))
+        let fragments =
+            self.fragments.get(&passage.group).filter(|_| passage.kind != Kind::Headline);
+        let mut later =
+            fragments.into_iter().flatten().rev().take_while(|(at, _)| *at > line.passage);
+        !self.is_replaced(material, index)
+            && !later.any(|(_, fragment)| line.text.contains(fragment))
     }
 }

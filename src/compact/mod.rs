@@ -184,7 +184,7 @@ impl Fold<'_> {
 
     /// A slicer that looks for what the agent is working on.
     fn slicer(&self) -> Slicer<'_> {
-        Slicer::new(&*self.meter.counter).query(&recent::focus(self.history))
+        Slicer::new(&*self.meter.counter).query(&recent::focus(self.history)).filling()
     }
 
     /// `text` within `tokens`, under a mark that says how to get all of it.

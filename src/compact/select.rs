@@ -155,6 +155,9 @@ impl Picker<'_> {
                 misses += usize::from(cost > room);
                 continue;
             }
+            if !self.lines.holds(self.material, candidate.line) {
+                continue;
+            }
             (*spent, room, misses) = (*spent + cost, room - cost, 0);
             self.taken[candidate.line] = true;
             self.groups[group].heading = true;

@@ -65,8 +65,10 @@ fn add<const N: usize>(
 ) {
     let hit = 20.0 / (10.0 + labels.iter().filter(|label| label.1).count() as f32);
     let offset = examples.len();
-    for (_, &(index, used)) in
-        labels.iter().enumerate().filter(|(at, label)| label.1 || (at + offset) % THINNING == 0)
+    for (_, &(index, used)) in labels
+        .iter()
+        .enumerate()
+        .filter(|(at, label)| label.1 || (at + offset).is_multiple_of(THINNING))
     {
         examples.push(Example {
             signals: signals(index),

@@ -5,10 +5,27 @@ use std::borrow::Cow;
 use super::gather::{FAILED, RUNNING};
 use crate::conversation::{Call, ToolResult, joined};
 use crate::json::Document;
-use crate::slice::strip_colour;
+use crate::slice::{is_failure, strip_colour};
 
 /// A call whose arguments are one line up to this long is shown in its heading.
 pub(super) const HEADLINE_BYTES: usize = 300;
+
+/// Of a longer text, only the ends and the failures are material for a record.
+pub(super) const LONGEST_PASSAGE: usize = 1 << 20;
+const MOST_FAILURES: usize = 500;
+
+/// The start of an enormous text, the failures in its middle, and its end.
+pub(super) fn excerpts(text: &str) -> impl Iterator<Item = &str> {
+    let (start, rest) = text.split_at(text.floor_char_boundary(LONGEST_PASSAGE / 4));
+    let (middle, end) =
+        rest.split_at(rest.floor_char_boundary(rest.len().saturating_sub(LONGEST_PASSAGE / 4)));
+    let failures = middle.lines().skip(1).filter(|line| line.len() < 1000 && is_failure(line));
+    let (start, end) = (
+        start.rsplit_once('\n').map_or(start, |it| it.0),
+        end.split_once('\n').map_or(end, |it| it.1),
+    );
+    [start].into_iter().chain(failures.take(MOST_FAILURES)).chain([end])
+}
 
 /// A result's text without its host's wrapping, and the state that the wrapping reports.
 pub(super) fn output<'f>(result: &'f ToolResult<'f>) -> (Cow<'f, str>, Option<&'static str>) {

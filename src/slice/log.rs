@@ -64,6 +64,17 @@ pub(super) fn pick(picker: &mut Picker, hits: &[Hit]) {
     picker.offer(firsts, |picker, row| repeats.is_shown(&row) || repeats.take(picker, row));
 }
 
+/// Spends what is left on lines that differ only in their numbers, which may be data.
+pub(super) fn fill(picker: &mut Picker) {
+    let document = picker.document;
+    picker.widen_with(true, |picker, row| {
+        let copies = |other: Span| document.get(&other) == document.get(&row);
+        !copies(document.row_before(row.start))
+            && !copies(document.row_after(row.end))
+            && picker.take(row)
+    });
+}
+
 /// The line above a failure that stands apart under it, which is how linters name the place.
 fn heading(document: &Document, row: &Span) -> Option<Span> {
     let blank = document.row_before(row.start);

@@ -46,6 +46,7 @@ pub struct Slicer<'a> {
     query: Query,
     ranges: Vec<RangeInclusive<usize>>,
     name: String,
+    fills: bool,
 }
 
 /// The part of a text that fits a budget.
@@ -68,7 +69,13 @@ pub struct Slice {
 impl<'a> Slicer<'a> {
     /// A slicer that measures with `counter` and has no query yet.
     pub fn new(counter: &'a dyn Counter) -> Self {
-        Self { counter, query: Query::default(), ranges: Vec::new(), name: String::new() }
+        Self {
+            counter,
+            query: Query::default(),
+            ranges: Vec::new(),
+            name: String::new(),
+            fills: false,
+        }
     }
 
     /// Looks for names, words or a plain sentence. Each call adds to the query.
@@ -100,6 +107,12 @@ impl<'a> Slicer<'a> {
         self
     }
 
+    /// Leaves no budget unused for the sake of a short slice, where the text takes the place of an
+    /// original that the model asked for.
+    pub(crate) fn filling(self) -> Self {
+        Self { fills: true, ..self }
+    }
+
     /// Cuts `text` to at most `budget` tokens. The same input always gives the same slice.
     pub fn slice(&self, text: &str, budget: usize) -> Slice {
         let text = strip_colour(text.strip_prefix('\u{feff}').unwrap_or(text));
@@ -126,6 +139,9 @@ impl<'a> Slicer<'a> {
             layout::name_at(&document, &hit.row)
                 .is_some_and(|name| self.query.asks_for(name) > Asked::Perhaps)
         };
+        if self.fills {
+            log::fill(&mut picker);
+        }
         let is_asked_by_name = || hits.iter().take(1000).any(defines);
         let kind = if matches!(kind, Kind::Text | Kind::Table) && is_asked_by_name() {
             Kind::Code

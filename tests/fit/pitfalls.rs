@@ -104,6 +104,17 @@ fn a_24_mb_line_is_cut_relative_to_the_budget_and_can_be_recalled() {
 }
 
 #[test]
+fn a_giant_result_of_like_lines_fills_its_share_and_later_leaves_its_failure() {
+    let rows = |from: usize| {
+        (from..from + 30_000).map(|n| format!("row {n} has value {}\n", n * 7)).collect::<String>()
+    };
+    let giant = format!("{}error: shard quince is offline\n{}", rows(0), rows(30_000));
+    let script = Script::new("Dump it.").run("dump", &giant);
+    assert!(fit(&script.request(Format::OpenAiChat), 16_000).tokens() > 4000);
+    assert!(record(&script.work(60).folded(16_000)).contains("error: shard quince is offline"));
+}
+
+#[test]
 fn chinese_text_and_tool_definitions_are_counted_and_estimates_are_labelled() {
     let mut request =
         Script::new(&"上下文窗口需要仔细管理".repeat(1000)).request(Format::Anthropic);
