@@ -60,6 +60,11 @@ pub(crate) struct Memo(Mutex<[HashMap<Hash, Cost>; 2]>);
 impl Memo {
     const HALF: usize = 200_000;
 
+    #[cfg(feature = "parallel")]
+    fn len(&self) -> usize {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).iter().map(HashMap::len).sum()
+    }
+
     fn cost(&self, key: Hash, count: impl FnOnce() -> Cost) -> Cost {
         let lock = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let old = match &*lock() {
@@ -265,6 +270,12 @@ impl Meter {
                 Self::loaded(message, &conversation.tools).map(|tool| self.tool(tool)).sum();
             (hash, self.memo.cost(self.key(hash, message.leaves()), count) + loaded)
         };
+        // Only a first count is worth threads: after it, nearly every message is remembered.
+        #[cfg(feature = "parallel")]
+        if conversation.messages.len() > 200 && self.memo.len() < conversation.messages.len() / 2 {
+            use rayon::prelude::*;
+            return conversation.messages.par_iter().enumerate().map(weigh).collect();
+        }
         conversation.messages.iter().enumerate().map(weigh).collect()
     }
 }

@@ -70,14 +70,18 @@ pub(super) fn of(line: &str) -> Cues {
 
 /// Whether a line reads as a sentence, and not as code, a path or a row of figures.
 pub(super) fn is_prose(line: &str) -> bool {
-    let is_word = |word: &&str| {
-        word.trim_end_matches([',', '.', ':', ';'])
-            .bytes()
-            .all(|byte| byte.is_ascii_alphabetic() || byte == b'\'' || byte > 127)
-    };
-    let words = line.split_ascii_whitespace();
-    let (plain, all) = (words.clone().filter(is_word).count(), words.count());
-    plain >= 3 && plain * 5 >= all * 3 && !line.ends_with([';', '{', ',', '('])
+    if line.ends_with([';', '{', ',', '(']) {
+        return false;
+    }
+    let (mut plain, mut all) = (0, 0);
+    for word in line.as_bytes().split(|&byte| byte <= b' ').filter(|word| !word.is_empty()) {
+        let stops =
+            word.iter().rev().take_while(|byte| matches!(byte, b',' | b'.' | b':' | b';')).count();
+        let is_letter = |&byte: &u8| byte.is_ascii_alphabetic() || byte == b'\'' || byte > 127;
+        plain += usize::from(word[..word.len() - stops].iter().all(is_letter));
+        all += 1;
+    }
+    plain >= 3 && plain * 5 >= all * 3
 }
 
 /// A pattern for the lines of a long message that lay down a rule.

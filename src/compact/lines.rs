@@ -67,17 +67,29 @@ pub(super) struct Lines<'m> {
 impl<'m> Lines<'m> {
     pub fn of(material: &'m Material<'_>) -> Self {
         let mut lines = Self::trace(material);
-        let signals = Signals::of(material, &lines);
-        let name_worth = (0..lines.names.len()).map(|name| signals.name_worth(name)).collect();
-        let mut notes = Notes::new(&lines);
-        let candidate = |index: usize| {
-            let (line, text) = (&lines.all[index], &lines.texts[lines.all[index].key as usize]);
-            let length = (line.text.trim().len() as f32 / FULL_LINE).min(1.0).powi(4);
-            let worth = LINE_WORTH * length * signals.line_worth(index)
-                + notes.worth(material, &lines, index);
-            Candidate { line: index, worth, terms: text.terms.clone() }
+        let quotable: Vec<usize> = lines.quotable(material).collect();
+        let reuse = || {
+            let signals = Signals::of(material, &lines);
+            let length = |line: usize| {
+                (lines.all[line].text.trim().len() as f32 / FULL_LINE).min(1.0).powi(4)
+            };
+            let of_lines =
+                quotable.iter().map(|&line| LINE_WORTH * length(line) * signals.line_worth(line));
+            (
+                (0..lines.names.len()).map(|name| signals.name_worth(name)).collect(),
+                of_lines.collect::<Vec<_>>(),
+            )
         };
-        let candidates = lines.quotable(material).map(candidate).collect();
+        let noted = || {
+            let mut notes = Notes::new(&lines);
+            quotable.iter().map(|&line| notes.worth(material, &lines, line)).collect::<Vec<_>>()
+        };
+        let ((name_worth, reuse), noted) = both(quotable.len(), reuse, noted);
+        let candidate = |(at, &line): (usize, &usize)| {
+            let terms = lines.texts[lines.all[line].key as usize].terms.clone();
+            Candidate { line, worth: reuse[at] + noted[at], terms }
+        };
+        let candidates = quotable.iter().enumerate().map(candidate).collect();
         (lines.name_worth, lines.candidates) = (name_worth, candidates);
         lines
     }
@@ -85,7 +97,12 @@ impl<'m> Lines<'m> {
     /// Splits every passage, and adds up the mentions of each distinct line and name.
     pub fn trace(material: &'m Material<'_>) -> Self {
         let mut lines = Self::default();
-        let (mut keys, mut known) = (HashMap::default(), HashMap::default());
+        let expected =
+            material.passages.iter().map(|passage| passage.text.len()).sum::<usize>() / 64;
+        let table = |size| HashMap::with_capacity_and_hasher(size, Default::default());
+        let (mut keys, mut known) = (table(expected), table(expected / 2));
+        lines.all.reserve(2 * expected);
+        lines.texts.reserve(expected);
         // The place of the last line that was known already, in the passage or in what it replaces.
         let mut anchor = None;
         for (passage, at) in material.passages.iter().zip(0..) {
@@ -181,4 +198,17 @@ impl<'m> Lines<'m> {
         !self.is_replaced(material, index)
             && !later.any(|(_, fragment)| line.text.contains(fragment))
     }
+}
+
+/// Does two jobs over `size` lines, side by side if that is worth waking a thread for.
+fn both<A: Send, B: Send>(
+    size: usize,
+    first: impl FnOnce() -> A + Send,
+    second: impl FnOnce() -> B + Send,
+) -> (A, B) {
+    if size > 2000 {
+        #[cfg(feature = "parallel")]
+        return rayon::join(first, second);
+    }
+    (first(), second())
 }

@@ -41,6 +41,8 @@ impl Notes {
             (self.passage, self.seen) = (line.passage, Seen::default());
         }
         let has = |state| f32::from(group.states.contains(&state));
+        // In a file, a log's lines start at the margin; code and comments that mention errors do not.
+        let at_margin = !line.text.starts_with([' ', '\t', '/', '#', '-']);
         // What lasts counts the same at any age; what passes fades.
         let (lasting, passing) = match passage.kind {
             Kind::Headline if group.segment == Segment::FileReads => (0.3 * has(CHANGED), 0.2),
@@ -60,7 +62,9 @@ impl Notes {
                     opens * (0.1 + 0.5 * reports) + 0.1 * reports,
                 )
             }
-            Kind::Output | Kind::Shown { .. } if is_failure(line.text) => {
+            Kind::Output | Kind::Shown { .. }
+                if (passage.kind == Kind::Output || at_margin) && is_failure(line.text) =>
+            {
                 let worth = 0.3 + 0.7 * self.spread.novelty(line.text);
                 self.seen.failures += worth;
                 (worth / self.seen.failures.max(1.0), 0.2 * (1.0 - has(REPEATED)))
@@ -73,9 +77,7 @@ impl Notes {
             }
             // Among a file's lines only a report of a fault is news, as in a log.
             Kind::Shown { .. }
-                if stands_out(lines, index)
-                    && !line.text.starts_with([' ', '\t', '/', '#', '-'])
-                    && cues::of(line.text).fault =>
+                if at_margin && stands_out(lines, index) && cues::of(line.text).fault =>
             {
                 (self.remark(line.text), 0.0)
             }

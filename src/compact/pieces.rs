@@ -9,7 +9,12 @@ const LONGEST: usize = 320;
 /// The lines of a passage, the long ones in pieces, each with whether the next one continues it.
 pub(super) fn pieces(text: &str, kind: Kind) -> impl Iterator<Item = (&str, bool)> {
     let longest = if kind == Kind::Said { LONGEST / 2 } else { LONGEST };
-    text.lines().flat_map(move |line| {
+    let mut start = 0;
+    let ends = memchr::memchr_iter(b'\n', text.as_bytes())
+        .chain((!text.ends_with('\n')).then_some(text.len()));
+    ends.flat_map(move |end| {
+        let line = &text[std::mem::replace(&mut start, end + 1)..end];
+        let line = line.strip_suffix('\r').unwrap_or(line);
         let mut rest = Some(line);
         std::iter::from_fn(move || {
             let line = rest.take()?;
@@ -43,24 +48,35 @@ pub(super) fn core(line: &str, kind: Kind) -> &str {
             .or(line.strip_prefix(['+', '-']))
             .unwrap_or(line)
             .trim(),
-        _ => line.trim(),
+        _ => line.trim_ascii(),
     }
 }
 
 /// The words of a line that must be repeated exactly: paths, identifiers, ids and hashes.
 pub(super) fn names(line: &str) -> impl Iterator<Item = &str> {
+    static IN_WORD: [bool; 256] = {
+        let (mut table, mut byte) = ([false; 256], 0_u8);
+        while byte < 128 {
+            table[byte as usize] =
+                byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'/' | b'-');
+            byte += 1;
+        }
+        table
+    };
+    let mut start = 0;
     let words =
-        line.split(|c: char| !(c.is_ascii_alphanumeric() || matches!(c, '_' | '.' | '/' | '-')));
-    words
-        .filter(|word| word.len() >= 5)
-        .map(|word| word.trim_matches(['.', '/', '-']))
-        .filter(|word| is_name(word))
+        line.as_bytes().split(|&byte| !IN_WORD[usize::from(byte)]).filter_map(move |word| {
+            let at = start;
+            start += word.len() + 1;
+            (word.len() >= 5).then(|| &line[at..at + word.len()])
+        });
+    words.map(|word| word.trim_matches(['.', '/', '-'])).filter(|word| is_name(word))
 }
 
 /// The names within a name, which the agent may use alone: a path's file, a chain's members.
 pub(super) fn parts(name: &str) -> impl Iterator<Item = &str> {
-    let last = name.rsplit('/').next().unwrap_or(name);
-    last.split('.').chain([last]).filter(move |part| part.len() < name.len() && is_name(part))
+    let last = &name[name.bytes().rposition(|byte| byte == b'/').map_or(0, |slash| slash + 1)..];
+    last.split(['.']).chain([last]).filter(move |part| part.len() < name.len() && is_name(part))
 }
 
 fn is_name(word: &str) -> bool {

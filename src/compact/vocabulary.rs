@@ -7,19 +7,26 @@ use super::worth::{fading, level};
 /// The latest talk is this many replies, and lines older than the second age are not compared to it.
 const TALK_AGE: usize = 12;
 const TOPIC_AGE: usize = 150;
-const WORD_SLOTS: usize = 65_521;
+const WORD_SLOTS: usize = 1 << 16;
 
 /// The hashes of a text's plain words, with identifiers split at their capitals.
 fn words(text: &str) -> impl Iterator<Item = usize> {
-    let same_word = |a: &u8, b: &u8| a.is_ascii_alphabetic() && b.is_ascii_lowercase();
-    // The first five letters stand in for a stem.
-    let hash = |word: &[u8]| {
-        word.iter()
-            .take(5)
-            .fold(0, |hash: usize, byte| hash.wrapping_mul(31).wrapping_add(usize::from(byte | 32)))
-            % WORD_SLOTS
-    };
-    text.as_bytes().chunk_by(same_word).filter(|word| word.len() >= 4).map(hash)
+    let mut rest = text.as_bytes();
+    std::iter::from_fn(move || {
+        loop {
+            let start = rest.iter().position(u8::is_ascii_alphabetic)?;
+            let length =
+                1 + rest[start + 1..].iter().take_while(|byte| byte.is_ascii_lowercase()).count();
+            let word;
+            (word, rest) = rest[start..].split_at(length);
+            // The first five letters stand in for a stem.
+            if let Some(&first) = word.first_chunk::<4>() {
+                let stem = u64::from(u32::from_le_bytes(first) | 32) << 8
+                    | u64::from(*word.get(4).unwrap_or(&0));
+                return Some((stem.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 48) as usize);
+            }
+        }
+    })
 }
 
 /// For each distinct line, the weight of the rare words that it shares with the latest talk.
