@@ -139,9 +139,6 @@ impl<'a> Slicer<'a> {
             layout::name_at(&document, &hit.row)
                 .is_some_and(|name| self.query.asks_for(name) > Asked::Perhaps)
         };
-        if self.fills {
-            log::fill(&mut picker);
-        }
         let is_asked_by_name = || hits.iter().take(1000).any(defines);
         let kind = if matches!(kind, Kind::Text | Kind::Table) && is_asked_by_name() {
             Kind::Code
@@ -162,6 +159,9 @@ impl<'a> Slicer<'a> {
             Kind::Json => json::pick(&mut picker, &hits),
             Kind::Table => table::pick(&mut picker, &hits),
             Kind::Text => log::pick(&mut picker, &hits),
+        }
+        if self.fills {
+            log::fill(&mut picker);
         }
         let is_asked = !self.query.is_empty() || !self.ranges.is_empty();
         let in_range = self.ranges.iter().any(|range| !document.numbered(range).is_empty());
