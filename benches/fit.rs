@@ -57,7 +57,9 @@ fn compare(name: &str, session: &Path, chat: &Path) {
                 .success()
         );
     });
-    print!("{name}: whole command {ours:.1} ms");
+    let request = std::fs::read_to_string(chat).unwrap();
+    let cold = fastest(|_| Window::new().budget(BUDGET).fit(&request).unwrap());
+    print!("{name}: whole command {ours:.1} ms, a new window {cold:.1} ms");
     if let Ok(peer) = std::env::var("PEER") {
         let run = |_| {
             let input = std::fs::File::open(chat).unwrap();
@@ -72,7 +74,11 @@ fn compare(name: &str, session: &Path, chat: &Path) {
                 * 1e3
         };
         let theirs = (0..3).map(run).fold(f64::MAX, f64::min);
-        print!(", peer's own timing {theirs:.1} ms, {:.1}x", theirs / ours);
+        print!(
+            ", peer's own timing {theirs:.1} ms, {:.1}x and {:.1}x",
+            theirs / ours,
+            theirs / cold
+        );
     }
     println!();
 }
