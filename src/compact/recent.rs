@@ -102,12 +102,15 @@ fn spent(fold: &Fold<'_>, step: Range<usize>) -> BTreeMap<Segment, usize> {
         let stripped = fold.strips_thinking && entry.segment == Segment::Thinking;
         // The message's framing is booked on its first part, and outlives that part.
         let (segment, cost) = if stripped {
-            (Segment::Assistant, fold.meter.frame())
+            (
+                Segment::Assistant,
+                entry.cost.bound - entry.part.map_or(0, |part| fold.meter.part(part).bound),
+            )
         } else {
-            (entry.segment, entry.cost)
+            (entry.segment, entry.cost.bound)
         };
         if !entry.message.is_some_and(|at| fold.pinned[step.start + at]) {
-            *spent.entry(segment).or_default() += cost.bound;
+            *spent.entry(segment).or_default() += cost;
         }
     }
     spent

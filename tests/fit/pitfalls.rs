@@ -195,6 +195,24 @@ fn thinking_stays_only_under_the_prefix_that_it_was_produced_under() {
 }
 
 #[test]
+fn a_fold_that_strips_thinking_from_parallel_calls_stays_under_its_low_mark() {
+    let mut script = Script::new("Go");
+    for n in 0..60 {
+        let calls =
+            (0..2).map(|call| ("Bash".to_owned(), json!({}), log(2 * n + call, 4))).collect();
+        script.turns.push(Turn::Reply { thinking: true, text: String::new(), calls });
+    }
+    let results =
+        script.calls().into_iter().map(|end| fit(&script.up_to(Format::Anthropic, end), 9000));
+    let folds: Vec<_> =
+        results.filter(|fitted| fitted.fold().is_some_and(|fold| fold.is_new)).collect();
+    assert!(
+        !folds.is_empty()
+            && folds.iter().all(|fitted| fitted.ledger().upper_bound <= 9000 * 55 / 100 + 10)
+    );
+}
+
+#[test]
 fn where_a_turn_must_open_with_thinking_the_fold_opens_a_new_one() {
     let script = Script::new("Go").work(30).thinking();
     for (model, binds) in [("claude-sonnet-4-5", false), ("claude-sonnet-5-5", true)] {

@@ -68,7 +68,7 @@ fn is_explained(error: &Error, budget: usize) -> bool {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 60, rng_seed: RngSeed::Fixed(7), failure_persistence: None, max_shrink_iters: 60, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig { cases: 150, rng_seed: RngSeed::Fixed(7), failure_persistence: None, max_shrink_iters: 60, ..ProptestConfig::default() })]
 
     #[test]
     fn any_budget_gives_a_valid_fit_or_the_reason(script in script(), format in format(), budgets in prop::collection::vec(50..9000usize, 6), pin in any::<bool>()) {
@@ -106,7 +106,10 @@ proptest! {
         for fitted in feed_back(&script, format, window) {
             assert_valid(&fitted);
             prop_assert_eq!(fitted.body().matches("<ctxfold-record ").count(), 1);
-            prop_assert_eq!(fitted.body().matches("name=\\\"ticket").count(), 1);
+            // Beside a large system prompt there may be room only to say that it is missing.
+            let missing = fitted.body().matches("(1 documents left out").count();
+            prop_assert!(missing == 0 || script.system.len() > 2000);
+            prop_assert_eq!(fitted.body().matches("name=\\\"ticket").count() + missing, 1);
             prop_assert!(!remembers || fitted.notes().is_empty(), "{:?}", fitted.notes());
         }
     }
