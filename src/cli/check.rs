@@ -20,11 +20,7 @@ pub struct Args {
 pub fn run(args: Args) -> Result<(), Failure> {
     args.view.read(&args.input, |input| {
         let request = input.request(None, args.model.as_deref()).map_err(Failure::input)?;
-        input
-            .notes()
-            .iter()
-            .chain(&request.notes)
-            .for_each(|note| io::note(format_args!("note: {note}")));
+        io::notes(input.notes().iter().chain(&request.notes));
         let violations = crate::check(&request.body, Some(request.format), args.model.as_deref())
             .map_err(Failure::input)?;
         io::print(

@@ -28,11 +28,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
     let (request, fitted) = args.view.read(&args.input, |input| {
         let request =
             input.request(args.to, args.window.counter.model.as_deref()).map_err(Failure::input)?;
-        input
-            .notes()
-            .iter()
-            .chain(&request.notes)
-            .for_each(|note| io::note(format_args!("note: {note}")));
+        io::notes(input.notes().iter().chain(&request.notes));
         drop(input);
         let fitted = window.format(request.format).fit(&request.body)?;
         Ok((request.body, fitted))
@@ -50,7 +46,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
 }
 
 fn report(fitted: &Fitted) {
-    fitted.notes().iter().for_each(|note| io::note(format_args!("note: {note}")));
+    io::notes(fitted.notes());
     fitted.headers().iter().for_each(|(name, value)| {
         io::note(format_args!("send this header with it: {name}: {value}"))
     });

@@ -98,7 +98,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
         [] => return Err(Failure::input("no input could be read")),
         [only] if files.len() == 1 && files[0].1 && args.json => io::print_json(only)?,
         [only] if files.len() == 1 && files[0].1 => {
-            only.report.notes.iter().for_each(|note| io::note(format_args!("note: {note}")));
+            io::notes(&only.report.notes);
             io::print(&one(only))?;
         }
         files if args.json => io::print_json(&Survey { totals: &totals, files })?,

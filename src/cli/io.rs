@@ -63,6 +63,11 @@ pub fn note(line: impl std::fmt::Display) {
     let _ = writeln!(std::io::stderr(), "{line}");
 }
 
+/// Reports what was skipped or mended, a line for each.
+pub fn notes<'a>(notes: impl IntoIterator<Item = &'a String>) {
+    notes.into_iter().for_each(|text| note(format_args!("note: {text}")));
+}
+
 /// A number with commas between its thousands.
 pub fn grouped(number: usize) -> String {
     match number / 1000 {

@@ -146,13 +146,12 @@ impl Fold<'_> {
         // Token counts do not quite add up, so the parts are fitted again until the whole does.
         loop {
             let shares = Shares::new(self, &material, summary, &lines, &spent, room_left);
-            let mut used = 0;
-            (record.documents, used) = add(documents::fit(self, &material, &shares, &slicer), used);
-            (record.words, used) = add(words::fit(self, &material, shares.of(Segment::User)), used);
-            ((record.steps, record.summary), used) = add(
-                record::fit_summary(self, &material, summary, shares.of(Segment::Summary)),
-                used,
-            );
+            let (on_documents, on_words, on_summary);
+            (record.documents, on_documents) = documents::fit(self, &material, &shares, &slicer);
+            (record.words, on_words) = words::fit(self, &material, shares.of(Segment::User));
+            ((record.steps, record.summary), on_summary) =
+                record::fit_summary(self, &material, summary, shares.of(Segment::Summary));
+            let used = on_documents + on_words + on_summary;
             let mut picks = select::pick(
                 &material,
                 &lines,
@@ -203,10 +202,6 @@ impl Fold<'_> {
             }
         }
     }
-}
-
-fn add<T>((part, tokens): (T, usize), used: usize) -> (T, usize) {
-    (part, used + tokens)
 }
 
 fn share(tokens: usize, share: f64) -> usize {

@@ -116,8 +116,7 @@ impl Reader {
         }
         let message = detached(anthropic::message(value).map_err(|error| error.within("message"))?);
         let id = value.get("id").text();
-        recording.conversation.model =
-            value.get("model").str().or(recording.conversation.model.take());
+        recording.use_model(value.get("model"));
         self.bill(recording, value, Some(recording.len()));
         match self.replies.get(&*id).filter(|_| !id.is_empty()) {
             Some(&at) => recording.conversation.messages[at].parts.extend(message.parts),

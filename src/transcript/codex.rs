@@ -45,10 +45,7 @@ impl Reader {
                     recording.conversation.system = vec![Part::text(text)];
                 }
             }
-            "turn_context" => {
-                recording.conversation.model =
-                    payload.get("model").str().or(recording.conversation.model.take())
-            }
+            "turn_context" => recording.use_model(payload.get("model")),
             "response_item" => self.item(recording, payload)?,
             "compacted" => self.compacted(recording, payload)?,
             _ if payload.get("info").get("last_token_usage").exists() => {

@@ -76,8 +76,7 @@ fn message<'a>(
             recording.push(detached(Message::new(Role::User, parts)), &id);
         }
         "gemini" => {
-            recording.conversation.model =
-                value.get("model").str().or(recording.conversation.model.take());
+            recording.use_model(value.get("model"));
             let tokens = |key| value.get("tokens").get(key).count().unwrap_or(0);
             let usage = Usage {
                 input: tokens("input"),

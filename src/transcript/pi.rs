@@ -71,8 +71,7 @@ fn message<'a>(recording: &mut Recording<'a>, value: Value<'_, 'a>) -> Result<()
     let message = match &*kind {
         "user" => Message::new(Role::User, parts),
         "assistant" => {
-            recording.conversation.model =
-                value.get("model").str().or(recording.conversation.model.take());
+            recording.use_model(value.get("model"));
             recording.format = match &*value.get("api").text() {
                 "anthropic-messages" | "bedrock-converse-stream" => Format::Anthropic,
                 api if api.starts_with("google") => Format::Gemini,

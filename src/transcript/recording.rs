@@ -108,6 +108,11 @@ impl<'a> Recording<'a> {
         self.skipped.add("records skipped that are not messages");
     }
 
+    /// A record that names no model leaves the last one in force.
+    pub(super) fn use_model(&mut self, name: Value<'_, 'a>) {
+        self.conversation.model = name.str().or(self.conversation.model.take());
+    }
+
     pub(super) fn work_in(&mut self, folder: Value<'_, '_>) {
         if self.project.is_none() {
             self.project = folder.str().map(Into::into);
