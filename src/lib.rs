@@ -43,6 +43,8 @@ mod conversation;
 pub mod eval;
 #[cfg(feature = "workspace")]
 pub mod gate;
+#[cfg(feature = "host")]
+pub mod host;
 mod json;
 #[cfg(feature = "map")]
 pub mod map;

@@ -14,9 +14,13 @@ mod io;
 mod map;
 #[cfg(feature = "serve")]
 mod mcp;
+#[cfg(feature = "gate")]
+mod permit;
 #[cfg(feature = "serve")]
 mod proxy;
 mod recall;
+#[cfg(feature = "host")]
+mod run;
 mod slice;
 mod table;
 mod tools;
@@ -56,6 +60,10 @@ enum Command {
     Mcp(mcp::Args),
     #[cfg(feature = "serve")]
     Hook(hook::Args),
+    #[cfg(feature = "gate")]
+    Permit(permit::Args),
+    #[cfg(feature = "host")]
+    Run(run::Args),
 }
 
 /// Runs the command line `args`, program name first, and returns the exit code.
@@ -85,6 +93,10 @@ pub fn run(args: impl IntoIterator<Item = OsString>) -> u8 {
         Command::Mcp(args) => mcp::run(args),
         #[cfg(feature = "serve")]
         Command::Hook(args) => hook::run(args),
+        #[cfg(feature = "gate")]
+        Command::Permit(args) => permit::run(args),
+        #[cfg(feature = "host")]
+        Command::Run(args) => run::run(args),
     };
     outcome.map_or_else(Failure::report, |()| 0)
 }

@@ -1,0 +1,3 @@
+//! An agent with one tool.
+
+fn main() {}
