@@ -34,6 +34,28 @@ pub(crate) use search::unescaped_words;
 pub use sqlite::SqliteArchive;
 pub(crate) use store::{Correction, Originals, Store};
 
+/// Opens or makes the archive at `place`: a `postgres://` URL, or else an SQLite file.
+#[cfg(feature = "sqlite")]
+pub fn open(place: &std::path::Path) -> Result<std::sync::Arc<dyn Archive>, ArchiveError> {
+    Ok(match url(place) {
+        None => std::sync::Arc::new(
+            SqliteArchive::open(place)
+                .map_err(|error| ArchiveError::new(format!("{}: {}", place.display(), error.0)))?,
+        ),
+        #[cfg(feature = "postgres")]
+        Some(url) => std::sync::Arc::new(PostgresArchive::connect(url)?),
+        #[cfg(not(feature = "postgres"))]
+        Some(_) => return Err(ArchiveError::new("this needs a build with the postgres feature")),
+    })
+}
+
+/// `place`, if it is a database's URL.
+#[cfg(feature = "sqlite")]
+pub(crate) fn url(place: &std::path::Path) -> Option<&str> {
+    let text = place.to_str()?;
+    matches!(text.split_once("://")?.0, "postgres" | "postgresql").then_some(text)
+}
+
 /// The version of the tables, keys and values that this build reads and writes.
 pub const FORMAT_VERSION: i32 = 1;
 

@@ -2,7 +2,7 @@
 
 /// Bounds on what one claim or segment is given.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-#[serde(default)]
+#[serde(default, deny_unknown_fields)]
 pub struct Limit {
     /// Given before any priority counts, as far as it is wanted.
     pub floor: usize,

@@ -7,9 +7,7 @@ use std::time::{Duration, UNIX_EPOCH};
 use super::table::table;
 use super::{Failure, io};
 use crate::Window;
-use crate::archive::{
-    Archive, ArchiveError, Capped, Conversation, MemoryArchive, Prune, SqliteArchive, Store,
-};
+use crate::archive::{Archive, ArchiveError, Capped, Conversation, MemoryArchive, Prune, Store};
 
 const SIZES: [(&str, f64); 5] = [("tb", 1e12), ("gb", 1e9), ("mb", 1e6), ("kb", 1e3), ("b", 1.0)];
 const TIMES: [(&str, f64); 5] =
@@ -36,24 +34,13 @@ impl ArchiveArgs {
 
     /// Opens or makes the archive that is named, or else the one in the user's data folder.
     pub fn open(&self) -> Result<Arc<dyn Archive>, Failure> {
-        let Some(url) = self.url() else {
-            let path = self.path()?;
-            let opened = SqliteArchive::open(&path);
-            return Ok(Arc::new(opened.map_err(|error| Failure::input(error).in_file(&path))?));
-        };
-        #[cfg(feature = "postgres")]
-        return Ok(Arc::new(crate::archive::PostgresArchive::connect(url)?));
-        #[cfg(not(feature = "postgres"))]
-        Err(Failure::input(format!(
-            "a {} archive needs a build with the postgres feature",
-            url.split(':').next().unwrap_or_default()
-        )))
+        Ok(crate::archive::open(&self.path()?)?)
     }
 
     /// As [`open`](Self::open), for commands that would only hide a wrong name by making a file.
     pub fn existing(&self) -> Result<Arc<dyn Archive>, Failure> {
         match self.path()? {
-            path if self.url().is_some() || path.exists() => self.open(),
+            path if crate::archive::url(&path).is_some() || path.exists() => self.open(),
             path => {
                 Err(Failure::input("there is no archive here; name one with --archive")
                     .in_file(&path))
@@ -85,11 +72,6 @@ impl ArchiveArgs {
         let mut all = archive.list()?;
         all.retain(|one| self.scope.as_ref().is_none_or(|scope| *scope == one.scope));
         Ok(all)
-    }
-
-    fn url(&self) -> Option<&str> {
-        let text = self.archive.as_ref()?.to_str()?;
-        matches!(text.split_once("://")?.0, "postgres" | "postgresql").then_some(text)
     }
 
     fn path(&self) -> Result<PathBuf, Failure> {

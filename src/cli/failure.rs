@@ -6,7 +6,7 @@ use std::io::Write;
 /// A message for standard error and an exit code.
 pub struct Failure {
     code: u8,
-    message: String,
+    pub(super) message: String,
 }
 
 impl Failure {

@@ -32,6 +32,8 @@ use std::ffi::OsString;
 use clap::{Parser, Subcommand};
 
 use failure::Failure;
+#[cfg(feature = "serve")]
+pub use hook::answer_hook;
 
 /// Fit an agent's context into a token budget.
 #[derive(Parser)]

@@ -12,8 +12,10 @@ use crate::json::{Object, Value, array};
 pub(super) const NO_SIGNATURE: &str = "skip_thought_signature_validator";
 
 pub(super) fn request<'a>(root: Value<'_, 'a>) -> Result<Conversation<'a>, ReadError> {
+    // Google's SDKs take everything but the model and the contents as one `config`.
+    let root = root.get("config").or(root);
     let system = root.any(&["systemInstruction", "system_instruction"]);
-    let config = settings(root);
+    let config = settings(root).or(root);
     let schema = config.any(&[
         "responseJsonSchema",
         "response_json_schema",
