@@ -1,7 +1,31 @@
-//! A host's settings, and the permission rules in them.
+//! A host's settings, the permission rules in them, and the gate that applies them to tool calls.
+//!
+//! [`HostSettings`] merges Claude Code's settings files. With the `gate` feature, a `Gate` decides
+//! each call by hooks, rules and a mode. It is a policy, not a sandbox: it judges what a call says,
+//! and cannot see what an allowed program then does.
 
+#[cfg(feature = "gate")]
+mod call;
+#[cfg(feature = "gate")]
+mod decide;
+#[cfg(feature = "gate")]
+mod hooks;
+#[cfg(feature = "gate")]
+mod mode;
 mod paths;
+#[cfg(feature = "gate")]
+mod pattern;
+#[cfg(feature = "gate")]
+mod policy;
+#[cfg(feature = "gate")]
+pub(crate) mod process;
+#[cfg(feature = "gate")]
+mod protected;
+#[cfg(feature = "gate")]
+mod saved;
 mod settings;
+#[cfg(feature = "gate")]
+mod shell;
 
 pub use paths::{PathRule, PathRules};
 pub(crate) use paths::{absolute, resolved};
@@ -9,3 +33,11 @@ pub(crate) use paths::{absolute, resolved};
 pub(crate) use settings::read_up_to;
 pub use settings::{Decision, HostSettings, Places, Problem, Rule, Source};
 pub(crate) use settings::{read_json, read_text};
+#[cfg(feature = "gate")]
+pub use {
+    call::{Approval, Call, Verdict},
+    decide::Gate,
+    hooks::{Event, Hook, HookOutput},
+    mode::{Mode, ModeError},
+    saved::Trust,
+};

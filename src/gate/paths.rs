@@ -1,5 +1,6 @@
 //! The path patterns of `Read(…)` and `Edit(…)` rules.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
 use std::sync::{PoisonError, RwLock};
@@ -31,8 +32,10 @@ impl PathRule {
         let plain = parts.iter().take_while(|part| !part.contains(['*', '?', '[', '{', '\\']));
         let (start, rest) = parts.split_at(plain.count());
         let base = normal(&base.join(start.join("/")));
-        let pattern = (!rest.is_empty()).then(|| compile(&rest.join("/")));
-        Self { bases: [resolved(&base), base], pattern, rule }
+        let pattern = (!rest.is_empty()).then(|| rest.join("/"));
+        let pattern = pattern.map(|it| compile(&cased(it.as_ref(), &rule).to_string_lossy()));
+        let bases = [resolved(&base), base].map(|base| cased(&base, &rule).into_owned());
+        Self { bases, pattern, rule }
     }
 
     /// The rule as it is written.
@@ -46,8 +49,10 @@ impl PathRule {
         self.covers_names(&[absolute(path), resolved(path)])
     }
 
-    fn covers_names(&self, names: &[PathBuf; 2]) -> bool {
+    pub(super) fn covers_names(&self, names: &[PathBuf; 2]) -> bool {
+        let names = &names[..if names[0] == names[1] { 1 } else { 2 }];
         let covers = |path: &PathBuf| {
+            let path = cased(path, &self.rule);
             self.bases.iter().filter_map(|base| path.strip_prefix(base).ok()).any(|inside| {
                 self.pattern.as_ref().is_none_or(|pattern| {
                     !inside.as_os_str().is_empty()
@@ -59,6 +64,14 @@ impl PathRule {
             Decision::Allow => names.iter().all(covers),
             _ => names.iter().any(covers),
         }
+    }
+}
+
+/// `path` as `rule` compares it. Many file systems ignore letter case, so deny and ask rules do.
+fn cased<'a>(path: &'a Path, rule: &Rule) -> Cow<'a, Path> {
+    match rule.decision {
+        Decision::Allow => path.into(),
+        _ => PathBuf::from(path.to_string_lossy().to_lowercase()).into(),
     }
 }
 
@@ -182,17 +195,28 @@ fn normal(path: &Path) -> PathBuf {
 pub(crate) fn resolved(path: &Path) -> PathBuf {
     const MOST_LINKS: usize = 40;
     let mut path = std::path::absolute(path).unwrap_or_else(|_| path.into());
-    for _ in 0..MOST_LINKS {
-        let Some((real, mut rest)) = path.ancestors().find_map(|known| {
-            Some((known.canonicalize().ok()?, path.strip_prefix(known).ok()?.components()))
-        }) else {
-            break;
+    if let Ok(real) = path.canonicalize() {
+        return real;
+    }
+    'links: for _ in 0..MOST_LINKS {
+        let (mut real, mut rest) = (PathBuf::new(), path.components());
+        while let Some(part) = rest.next() {
+            if part == Component::ParentDir {
+                real.pop();
+                continue;
+            }
+            real.push(part);
+            if let Ok(target) = real.read_link() {
+                path = real.with_file_name("").join(target).components().chain(rest).collect();
+                continue 'links;
+            }
+        }
+        // The system's own spelling of what exists, so that it compares equal to other paths.
+        let known = real.ancestors().find(|known| known.exists());
+        let spelled = |known: &Path| {
+            Some(normal(&known.canonicalize().ok()?.join(real.strip_prefix(known).ok()?)))
         };
-        let Some(next) = rest.next() else { return real };
-        path = match real.join(next).read_link() {
-            Ok(target) => real.join(target).components().chain(rest).collect(),
-            Err(_) => return normal(&real.join(next).join(rest)),
-        };
+        return known.and_then(spelled).unwrap_or(real);
     }
     path
 }

@@ -137,7 +137,7 @@ pub struct Rule {
     pub text: String,
     /// Whose rule it is.
     pub source: Source,
-    /// The settings file.
+    /// The settings file. It is empty for a rule from the host's options.
     pub file: PathBuf,
     /// The folder that a leading `/` in its path stands for.
     pub root: PathBuf,
@@ -146,7 +146,7 @@ pub struct Rule {
 impl Rule {
     /// Why a file that the rule denies was left alone.
     pub(crate) fn denial(&self) -> String {
-        format!("denied by {} in {}", self.text, self.file.display())
+        format!("denied by {self}")
     }
 
     /// The tool's name, and what stands in brackets after it.
@@ -155,6 +155,15 @@ impl Rule {
         match text.strip_suffix(')').and_then(|text| text.split_once('(')) {
             Some((tool, specifier)) => (tool.trim(), Some(specifier.trim())),
             None => (text, None),
+        }
+    }
+}
+
+impl fmt::Display for Rule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.file.as_os_str().is_empty() {
+            true => write!(f, "{} in the host's options", self.text),
+            false => write!(f, "{} in {}", self.text, self.file.display()),
         }
     }
 }
@@ -220,15 +229,54 @@ impl HostSettings {
     /// The value at a JSON pointer such as `/permissions/defaultMode`, or null. Lists and objects
     /// merge; otherwise the strongest file wins.
     pub fn get(&self, pointer: &str) -> Value {
-        let values = self.layers.iter().filter_map(|layer| layer.json.pointer(pointer));
-        values.fold(Value::Null, merge)
+        self.each(pointer).map(|(.., value)| value).fold(Value::Null, merge)
+    }
+
+    /// Each file's value at `pointer`, weakest first.
+    pub(super) fn each(&self, pointer: &str) -> impl Iterator<Item = (Source, &Path, &Value)> {
+        self.layers.iter().filter_map(|it| Some((it.source, &*it.file, it.json.pointer(pointer)?)))
+    }
+
+    /// Whether managed policy turns on the switch at `pointer`.
+    pub(super) fn is_managed(&self, pointer: &str) -> bool {
+        self.each(pointer).any(|(source, _, value)| source == Source::Managed && *value == true)
+    }
+
+    /// The settings of some sources.
+    #[cfg(feature = "gate")]
+    pub(super) fn only(&self, keeps: impl Fn(Source) -> bool) -> Self {
+        let layers = self.layers.iter().filter(|layer| keeps(layer.source)).cloned().collect();
+        Self { layers, problems: Vec::new() }
+    }
+
+    /// The files that hold deny or ask rules where [`rules`](Self::rules) does not find them.
+    #[cfg(feature = "gate")]
+    pub(super) fn misshapen(&self) -> impl Iterator<Item = Problem> {
+        fn near<'a>(object: &'a Value, names: &[&str]) -> Vec<(&'a str, &'a Value)> {
+            let fields = object.as_object().into_iter().flatten();
+            let is_near = |key: &str| names.contains(&&*key.trim().to_lowercase());
+            fields.filter(|(key, _)| is_near(key)).map(|(key, value)| (&**key, value)).collect()
+        }
+        let is_list = |value: &Value| match value {
+            Value::Array(items) => items.iter().all(Value::is_string),
+            _ => value.is_string() || value.is_null(),
+        };
+        self.layers.iter().filter_map(move |Layer { file, json, .. }| {
+            let mut outer = near(json, &["permissions", "permission", "deny", "ask"]).into_iter();
+            let mut inner = near(&json["permissions"], &["deny", "ask"]).into_iter();
+            let (key, _) = outer
+                .find(|(key, it)| *key != "permissions" || !(it.is_object() || it.is_null()))
+                .or_else(|| {
+                    inner.find(|(key, it)| !matches!(*key, "deny" | "ask") || !is_list(it))
+                })?;
+            let form = r#"{"permissions": {"deny": ["RULE"], "ask": ["RULE"]}}"#;
+            Some(Problem::new(file, format!("`{key}` does not fit the form {form}")))
+        })
     }
 
     /// Every permission rule: deny, ask, then allow, each from the strongest file down.
     pub fn rules(&self) -> Vec<Rule> {
-        let managed_only = self.layers.iter().any(|layer| {
-            layer.source == Source::Managed && layer.json["allowManagedPermissionRulesOnly"] == true
-        });
+        let managed_only = self.is_managed("/allowManagedPermissionRulesOnly");
         let mut rules = Vec::new();
         for (decision, key) in
             [(Decision::Deny, "deny"), (Decision::Ask, "ask"), (Decision::Allow, "allow")]
