@@ -37,6 +37,16 @@ impl ArchiveArgs {
         Ok(crate::archive::open(&self.path()?)?)
     }
 
+    /// As [`open`](Self::open), kept under `cap` bytes. The one in the data folder always has a cap.
+    #[cfg(any(feature = "host", feature = "serve"))]
+    pub fn capped(&self, cap: Option<u64>) -> Result<Arc<dyn Archive>, Failure> {
+        const USUAL_CAP: u64 = 2_000_000_000;
+        Ok(match cap.or((!self.is_named()).then_some(USUAL_CAP)) {
+            Some(cap) => Arc::new(Capped::new(self.open()?, cap)),
+            None => self.open()?,
+        })
+    }
+
     /// As [`open`](Self::open), for commands that would only hide a wrong name by making a file.
     pub fn existing(&self) -> Result<Arc<dyn Archive>, Failure> {
         match self.path()? {
@@ -75,17 +85,21 @@ impl ArchiveArgs {
     }
 
     fn path(&self) -> Result<PathBuf, Failure> {
-        let (variable, usual) = match std::env::consts::OS {
-            "windows" => ("LOCALAPPDATA", "AppData/Local"),
-            "macos" => ("XDG_DATA_HOME", "Library/Application Support"),
-            _ => ("XDG_DATA_HOME", ".local/share"),
-        };
-        let set = std::env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
-        let folder = set.or_else(|| Some(std::env::home_dir()?.join(usual)));
         (self.archive.clone())
-            .or(folder.map(|folder| folder.join("ctxfold").join("archive.db")))
+            .or(data_folder().map(|folder| folder.join("archive.db")))
             .ok_or_else(|| Failure::input("there is no home folder; give --archive"))
     }
+}
+
+/// The command's own folder among the user's data.
+pub fn data_folder() -> Option<PathBuf> {
+    let (variable, usual) = match std::env::consts::OS {
+        "windows" => ("LOCALAPPDATA", "AppData/Local"),
+        "macos" => ("XDG_DATA_HOME", "Library/Application Support"),
+        _ => ("XDG_DATA_HOME", ".local/share"),
+    };
+    let set = std::env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
+    Some(set.or_else(|| Some(std::env::home_dir()?.join(usual)))?.join("ctxfold"))
 }
 
 impl From<ArchiveError> for Failure {

@@ -1,12 +1,9 @@
 //! `ctxfold mcp`, and the arguments that name a project.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use super::Failure;
 use super::archive::ArchiveArgs;
-use super::proxy::ARCHIVE_CAP;
-use crate::archive::Capped;
 use crate::serve::{Project, serve_mcp};
 
 /// Serve slice, map, recall, todo and memory over MCP, on standard input and output
@@ -31,10 +28,7 @@ impl ProjectArgs {
         let claude = std::env::var_os("CLAUDE_PROJECT_DIR").filter(|dir| !dir.is_empty());
         let named = self.workspace.as_deref().or(claude.as_deref().map(Path::new));
         let dir = named.or(here).unwrap_or(Path::new("."));
-        let mut archive = self.archive.open()?;
-        if let Some(cap) = cap.or((!self.archive.is_named()).then_some(ARCHIVE_CAP)) {
-            archive = Arc::new(Capped::new(archive, cap));
-        }
+        let archive = self.archive.capped(cap)?;
         let project =
             Project::open(dir, archive).map_err(|error| Failure::input(error).in_file(dir))?;
         Ok(match self.archive.scope() {

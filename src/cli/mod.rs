@@ -21,6 +21,8 @@ mod proxy;
 mod recall;
 #[cfg(feature = "host")]
 mod run;
+#[cfg(any(feature = "host", feature = "serve"))]
+mod signal;
 mod slice;
 mod table;
 mod tools;

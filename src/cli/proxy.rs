@@ -1,15 +1,10 @@
 //! `ctxfold proxy`.
 
 use std::net::TcpListener;
-use std::sync::Arc;
 
 use super::window::WindowArgs;
 use super::{Failure, io};
-use crate::archive::Capped;
 use crate::serve::{Project, Proxy};
-
-/// The cap on the archive in the user's data folder, in bytes.
-pub(super) const ARCHIVE_CAP: u64 = 2_000_000_000;
 
 /// Fit an agent's requests on their way to its provider
 #[derive(clap::Args)]
@@ -38,8 +33,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
         ));
     }
     if !archive.is_named() {
-        let cap = args.window.archive_cap.unwrap_or(ARCHIVE_CAP);
-        window = window.archive(Arc::new(Capped::new(archive.open()?, cap)));
+        window = window.archive(archive.capped(args.window.archive_cap)?);
     }
     let scope = match (archive.scope(), &window.settings().workspace) {
         ("", Some(workspace)) => Project::scope_of(&workspace.places.dir),
@@ -62,22 +56,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
     proxy.serve(listener, interrupted()).map_err(failed)
 }
 
-/// Resolves on Ctrl-C or SIGTERM. A second Ctrl-C ends the process without waiting for calls.
 async fn interrupted() {
-    use tokio::signal;
-    #[cfg(unix)]
-    let terminated = async {
-        match signal::unix::signal(signal::unix::SignalKind::terminate()) {
-            Ok(mut signal) => drop(signal.recv().await),
-            Err(_) => std::future::pending().await,
-        }
-    };
-    #[cfg(not(unix))]
-    let terminated = std::future::pending::<()>();
-    tokio::select! {
-        Ok(()) = signal::ctrl_c() => {}
-        () = terminated => {}
-    }
+    super::signal::stop_requested().await;
     io::note("ctxfold: stopping once the calls in flight have ended");
-    tokio::spawn(async { signal::ctrl_c().await.map(|()| std::process::exit(130)).unwrap_or(()) });
 }
