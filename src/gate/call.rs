@@ -123,6 +123,13 @@ impl Finding {
         Self { rule: Some(rule.clone()), ..Self::new(standing, reason) }
     }
 
+    /// Becomes `allowance`, if no rule decides it.
+    pub fn settle(&mut self, allowance: &Self) {
+        if matches!(self.standing, Standing::Open | Standing::Edit) {
+            *self = Self { access: self.access, ..allowance.clone() };
+        }
+    }
+
     /// `rule` may cover `subject`, and the call's text does not tell.
     pub fn doubt(rule: &Rule, subject: &str) -> Self {
         let reason = format!("{subject} cannot be checked against {rule}");

@@ -1,6 +1,5 @@
 //! The gate: hooks, deny, ask, mode, allow, and then the host's callback.
 
-use std::collections::HashSet;
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -9,13 +8,11 @@ use serde_json::{Value, json};
 
 use super::call::{Access, Finding, Standing};
 use super::policy::Policy;
+use super::weigh::weigh;
 use super::{
     Approval, Call, Decision, Event, Hook, HookOutput, HostSettings, Mode, Places, Problem, Rule,
     Source, Verdict, absolute, resolved, saved,
 };
-
-/// How many findings a reason spells out.
-const MOST_REASONS: usize = 6;
 
 type Classifier = dyn Fn(&Call<'_>) -> (Decision, String) + Send + Sync;
 type Approver = dyn Fn(&Call<'_>, &Verdict) -> Approval + Send + Sync;
@@ -197,7 +194,7 @@ impl Gate {
         .then(|| "an allow list restricts nothing under bypassPermissions; use dontAsk".into());
         let problems = self.problems.iter().map(Problem::to_string);
         let notes = problems.chain(self.notes.iter().cloned());
-        notes.chain(rules.iter().filter_map(Rule::warning)).chain(bypassed).collect()
+        notes.chain(self.policy.warnings.iter().cloned()).chain(bypassed).collect()
     }
 
     /// Whether a deny rule names all of `tool`, so that the model should not be offered it.
@@ -231,7 +228,7 @@ impl Gate {
             updated_input = (input != *call.input).then_some(input);
         }
         let call = Call { input: updated_input.as_ref().unwrap_or(call.input), ..*call };
-        let mut verdict = self.weigh(&call, findings);
+        let mut verdict = self.judge(&call, findings);
         (verdict.hooks, verdict.updated_input) = (hooks, updated_input.clone());
         if let (Decision::Ask, Some(approve)) = (verdict.decision, &self.approver) {
             (verdict.decision, verdict.reason) = match approve(&call, &verdict) {
@@ -283,35 +280,19 @@ impl Gate {
         policy.judge(&call, false).iter().any(|finding| finding.rule.is_some())
     }
 
-    /// Joins what the hooks found with what the rules and the modes say. The strictest wins.
-    fn weigh(&self, call: &Call<'_>, mut findings: Vec<Finding>) -> Verdict {
-        let modes = || self.parents.iter().copied().chain([self.mode]);
+    /// Joins what the hooks found with what the rules and the modes say.
+    fn judge(&self, call: &Call<'_>, mut findings: Vec<Finding>) -> Verdict {
+        let modes = [&self.parents[..], &[self.mode]].concat();
         let vouched = findings.extract_if(.., |it| it.standing == Standing::Allowed).last();
-        findings.extend(self.with_saved().judge(call, modes().any(|mode| mode == Mode::Auto)));
+        findings.extend(self.with_saved().judge(call, modes.contains(&Mode::Auto)));
+        if let Some(hook) = vouched {
+            findings.iter_mut().for_each(|finding| finding.settle(&hook));
+        }
         findings.extend(self.problems.iter().map(|problem| {
             Finding::new(Standing::Asked, format!("deny rules may be missing: {problem}"))
         }));
-        let mut classified = None;
-        let mut weighed = Vec::new();
-        for mut finding in findings {
-            if let (Standing::Open | Standing::Edit, Some(hook)) = (finding.standing, &vouched) {
-                finding = Finding { access: finding.access, ..hook.clone() };
-            }
-            weighed.extend(modes().map(|mode| (mode.decide(&finding), mode, finding.clone())));
-        }
-        // A classifier takes time, so it is not asked about a call that is stopped anyway.
-        let is_stopped = weighed.iter().any(|it| it.0.is_some_and(|it| it != Decision::Allow));
-        for (decision, _, finding) in weighed.iter_mut().filter(|it| it.0.is_none()) {
-            *decision = Some(Decision::Ask);
-            if let (Some(classify), false) = (&self.classifier, is_stopped) {
-                let (answer, why) = classified.get_or_insert_with(|| classify(call));
-                (*decision, finding.reason) =
-                    (Some(*answer), format!("the classifier says: {why}"));
-            }
-        }
-        let decision = weighed.iter().filter_map(|it| it.0).min().unwrap_or(Decision::Ask);
-        weighed.retain(|it| it.0 == Some(decision));
-        let mut verdict = explain(decision, weighed);
+        let classify = || self.classifier.as_ref().map(|classify| classify(call));
+        let mut verdict = weigh(findings, &modes, classify);
         if !self.takes_allow_rules() {
             verdict.suggestions.clear();
         }
@@ -357,42 +338,6 @@ impl Gate {
 fn rule(policy: &Policy, decision: Decision, text: String) -> Rule {
     let root = policy.places.dir.clone();
     Rule { decision, text, source: Source::Host, file: PathBuf::new(), root }
-}
-
-/// The verdict of the findings that each came to `decision`.
-fn explain(decision: Decision, mut weighed: Vec<(Option<Decision>, Mode, Finding)>) -> Verdict {
-    use Standing::*;
-    let is_firm = match decision {
-        Decision::Allow => weighed.iter().all(|it| matches!(it.2.standing, Allowed | Free)),
-        _ => weighed.iter().any(|it| matches!(it.2.standing, Denied | Asked)),
-    };
-    let suggestions: Option<Vec<_>> = weighed.iter().map(|it| it.2.suggestion.clone()).collect();
-    let mut suggestions = suggestions.filter(|_| decision == Decision::Ask).unwrap_or_default();
-    weighed.sort_by_key(|(.., it)| (it.standing as u8, it.rule.is_none()));
-    let mut seen = HashSet::new();
-    weighed.retain(|(.., finding)| seen.insert(finding.reason.clone()));
-    suggestions.retain(|text| seen.insert(text.clone()));
-    let mut rules: Vec<_> = weighed.iter().filter_map(|it| it.2.rule.clone()).collect();
-    rules.retain(|rule| seen.insert(rule.to_string()));
-    let spell = |(_, mode, finding): &(_, Mode, Finding)| match (finding.standing, decision) {
-        (Denied, _) | (Asked, Decision::Ask) | (Allowed | Free, Decision::Allow) => {
-            finding.reason.clone()
-        }
-        _ => format!("{}, and the mode is {mode}", finding.reason),
-    };
-    let mut reasons: Vec<_> = weighed.iter().take(MOST_REASONS).map(spell).collect();
-    if weighed.len() > MOST_REASONS {
-        reasons.push(format!("and {} more", weighed.len() - MOST_REASONS));
-    }
-    Verdict {
-        decision,
-        reason: reasons.join("; ").replace(char::is_control, " "),
-        rules,
-        updated_input: None,
-        suggestions,
-        hooks: HookOutput::default(),
-        is_firm,
-    }
 }
 
 impl fmt::Debug for Gate {

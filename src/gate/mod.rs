@@ -22,10 +22,14 @@ pub(crate) mod process;
 #[cfg(feature = "gate")]
 mod protected;
 #[cfg(feature = "gate")]
+mod rule;
+#[cfg(feature = "gate")]
 mod saved;
 mod settings;
 #[cfg(feature = "gate")]
 mod shell;
+#[cfg(feature = "gate")]
+mod weigh;
 
 pub use paths::{PathRule, PathRules};
 pub(crate) use paths::{absolute, resolved};

@@ -35,6 +35,11 @@ impl CommandPattern {
         !self.0.contains('*')
     }
 
+    /// Whether what it matches may take more words.
+    pub fn is_open_ended(&self) -> bool {
+        self.0.ends_with('*')
+    }
+
     /// Whether it holds an operator that joins commands, or a redirect.
     pub fn spans_parts(&self) -> bool {
         self.0.contains(['|', ';', '&', '>', '<'])

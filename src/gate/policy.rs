@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 
 use super::call::{Access, Finding, Standing, quoted};
 use super::pattern::{CommandPattern, wildcard};
+use super::rule::{canonical, file_field, is_name};
 use super::{Call, Decision, PathRule, Places, Rule, absolute, protected, resolved, shell};
 
 /// Tools that touch nothing outside the conversation. A subagent's own calls are judged in turn.
@@ -19,6 +20,8 @@ pub(super) struct Policy {
     /// Deny, ask, then allow, so that the first rule to match is the one that decides.
     rules: Vec<Rule>,
     directories: Vec<PathBuf>,
+    /// What is wrong with the rules that were added.
+    pub warnings: Vec<String>,
     /// Each of these is made when a call first needs it.
     paths: OnceLock<Vec<PathRule>>,
     commands: OnceLock<Vec<(Rule, CommandPattern)>>,
@@ -29,14 +32,20 @@ impl Policy {
     pub fn new(places: &Places) -> Self {
         let places = Places { dir: absolute(&places.dir), ..places.clone() };
         let (paths, commands, settings_paths) = Default::default();
-        let (rules, directories) = Default::default();
-        let mut policy = Self { places, rules, directories, paths, commands, settings_paths };
+        let (rules, directories, warnings) = Default::default();
+        let mut policy =
+            Self { places, rules, directories, warnings, paths, commands, settings_paths };
         policy.add_directory(".".as_ref());
         policy
     }
 
     pub fn add_rules(&mut self, rules: impl IntoIterator<Item = Rule>) {
-        self.rules.extend(rules);
+        for rule in rules {
+            self.warnings.extend(rule.warning());
+            if rule.is_guard() || !rule.is_malformed() {
+                self.rules.push(rule);
+            }
+        }
         self.rules.sort_by_key(|rule| rule.decision);
         (self.paths, self.commands) = Default::default();
     }
@@ -142,13 +151,11 @@ impl Policy {
             readings.push(readings[0].join(pattern));
         }
         readings.dedup();
-        let judge = |path: &PathBuf| match (self.path(path, access), allow) {
-            (Finding { standing: Standing::Open | Standing::Edit, .. }, Some(rule)) => {
-                Finding { access: Some(access), ..Finding::by(rule, call.tool) }
-            }
-            (finding, _) => finding,
-        };
-        readings.iter().map(judge).collect()
+        let mut findings: Vec<_> = readings.iter().map(|path| self.path(path, access)).collect();
+        if let Some(allowance) = allow.map(|rule| Finding::by(rule, call.tool)) {
+            findings.iter_mut().for_each(|finding| finding.settle(&allowance));
+        }
+        findings
     }
 
     /// Judges reading or writing `path`, which is absolute and need not exist.
@@ -239,25 +246,6 @@ impl Policy {
 
 const GLOB_SIGNS: [char; 5] = ['*', '?', '[', '{', '\\'];
 
-fn is_name(text: &str) -> bool {
-    !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c))
-}
-
-fn canonical(tool: &str) -> &str {
-    if tool == "Task" { "Agent" } else { tool }
-}
-
-/// The field that holds the path of a tool that reads or writes files.
-fn file_field(tool: &str) -> Option<(&'static str, Access)> {
-    match tool {
-        "Read" => Some(("file_path", Access::Read)),
-        "Grep" | "Glob" => Some(("path", Access::Read)),
-        "Edit" | "MultiEdit" | "Write" => Some(("file_path", Access::Write)),
-        "NotebookEdit" => Some(("notebook_path", Access::Write)),
-        _ => None,
-    }
-}
-
 /// The host of a URL that every parser reads the same way.
 fn host(url: &str) -> Option<String> {
     let rest = url.strip_prefix("https://").or_else(|| url.strip_prefix("http://"))?;
@@ -265,71 +253,4 @@ fn host(url: &str) -> Option<String> {
     let (host, port) = authority.split_once(':').unwrap_or((authority, ""));
     (is_name(host) && port.bytes().all(|byte| byte.is_ascii_digit()))
         .then(|| host.trim_end_matches('.').to_ascii_lowercase())
-}
-
-impl Rule {
-    /// Whether it is a deny or an ask rule. Those are read widely, and allow rules narrowly.
-    pub(super) fn is_guard(&self) -> bool {
-        self.decision != Decision::Allow
-    }
-
-    fn specifier(&self) -> Option<&str> {
-        self.parts().1.filter(|specifier| !matches!(*specifier, "" | "*"))
-    }
-
-    fn is_malformed(&self) -> bool {
-        let name = self.parts().0;
-        !name.is_empty() && !is_name(&name.replace('*', "_"))
-    }
-
-    fn names(&self, tool: &str) -> bool {
-        let (name, tool) = (canonical(self.parts().0), canonical(tool));
-        let is_server = name.strip_prefix("mcp__").is_some_and(|server| !server.contains("__"));
-        if is_server && tool.strip_prefix(name).is_some_and(|rest| rest.starts_with("__")) {
-            return true;
-        }
-        match (self.is_guard(), name.contains('*')) {
-            (true, false) => name.eq_ignore_ascii_case(tool),
-            (false, false) => name == tool,
-            (is_guard, true) => (is_guard || names_server(name)) && wildcard(name, tool),
-        }
-    }
-
-    /// The kind of access to paths that it is about.
-    fn access(&self) -> Option<Access> {
-        let is_scoped = self.specifier().is_some();
-        let tools: &[&str] = match (self.is_guard(), is_scoped) {
-            (true, true) => &["Read", "Edit", "Write", "MultiEdit", "NotebookEdit", "Grep", "Glob"],
-            (false, false) => &[],
-            _ => &["Read", "Edit"],
-        };
-        let tool = tools.iter().find(|tool| tool.eq_ignore_ascii_case(self.parts().0))?;
-        file_field(tool).map(|(_, access)| access)
-    }
-
-    /// What is wrong with the rule, if it does not do what it seems to.
-    pub(super) fn warning(&self) -> Option<String> {
-        let (name, is_scoped) = (self.parts().0, self.specifier().is_some());
-        let why = match self.is_guard() {
-            true if self.is_malformed() => {
-                "is not `Tool` or `Tool(…)`, so every call needs approval"
-            }
-            true => return None,
-            false if self.is_malformed() => "is ignored: it is not `Tool` or `Tool(…)`",
-            false if name.contains('*') && !names_server(name) => {
-                "is ignored: an allow rule must name its tool or server, as in mcp__SERVER__*"
-            }
-            false if is_scoped && file_field(name).is_some() && self.access().is_none() => {
-                "is ignored: paths are allowed by Read(…) and Edit(…)"
-            }
-            false => return None,
-        };
-        Some(format!("{self} {why}"))
-    }
-}
-
-/// Whether a tool's pattern spells out an MCP server before its first `*`.
-fn names_server(pattern: &str) -> bool {
-    let server = pattern.strip_prefix("mcp__").and_then(|rest| rest.split_once("__"));
-    server.is_some_and(|(server, _)| is_name(server))
 }

@@ -210,7 +210,10 @@ impl HostSettings {
         let mut settings = Self::default();
         for (source, file, root) in files.into_iter().filter(|file| places.reads(file.0)) {
             let json = match read_json(&file) {
-                Ok(Some(json)) => json,
+                Ok(Some(json)) => {
+                    settings.problems.extend(repeated_key(&file));
+                    json
+                }
                 Ok(None) if source == Source::Host => {
                     settings.problems.push(Problem::new(&file, "no such file"));
                     continue;
@@ -331,6 +334,18 @@ fn merge(weaker: Value, stronger: &Value) -> Value {
         }
         _ => stronger.clone(),
     }
+}
+
+/// Of a key that stands twice only the last counts, which would drop rules or hooks unseen.
+fn repeated_key(file: &Path) -> Option<Problem> {
+    let text = read_text(file).ok()??;
+    let document = crate::json::Document::parse(&text).ok()?;
+    let root = document.root();
+    let places = [(root, "permissions"), (root, "hooks"), (root.get("hooks"), "PreToolUse")];
+    let lists = ["deny", "ask"].map(|key| (root.get("permissions"), key));
+    let mut places = places.into_iter().chain(lists);
+    let (_, key) = places.find(|(it, key)| it.fields().filter(|it| it.0 == *key).count() > 1)?;
+    Some(Problem::new(file, format!("`{key}` stands twice, and only the last counts")))
 }
 
 /// The deny list of a text that is not JSON, so that a stray comma does not open what it closed.

@@ -15,9 +15,7 @@ const PATIENCE: &str = "400";
 /// Runs the calling test again in a network namespace, and there runs `test`.
 pub fn isolated(test: impl FnOnce(Sandbox)) {
     if std::env::var_os(INSIDE).is_some() {
-        let sandbox = Sandbox(TempDir::new().unwrap());
-        std::fs::create_dir(sandbox.project()).unwrap();
-        return test(sandbox);
+        return test(Sandbox::new());
     }
     let mut command = Command::new("unshare");
     command.args([
@@ -39,6 +37,12 @@ pub fn isolated(test: impl FnOnce(Sandbox)) {
 pub struct Sandbox(TempDir);
 
 impl Sandbox {
+    pub fn new() -> Self {
+        let sandbox = Self(TempDir::new().unwrap());
+        std::fs::create_dir(sandbox.project()).unwrap();
+        sandbox
+    }
+
     pub fn home(&self) -> &Path {
         self.0.path()
     }
@@ -68,7 +72,8 @@ impl Sandbox {
         self.run(&[&[&codex, "exec", "--skip-git-repo-check"][..], &settings].concat())
     }
 
-    fn run(&self, words: &[&str]) -> String {
+    /// Runs a client in the project, and returns what it prints.
+    pub fn run(&self, words: &[&str]) -> String {
         let built = Path::new(BINARY).parent().unwrap().display();
         let mut command = Command::new("timeout");
         command.arg(PATIENCE).args(words).current_dir(self.project()).stdin(Stdio::null());

@@ -83,10 +83,11 @@ impl<'a> Files<'a> {
 
     /// Judges an operand of `program`, or with none the target of a redirect.
     pub fn judge(&mut self, word: &Word, use_: Use, program: Option<&str>) {
-        if word.is_known() && among("/dev/null /dev/stdin /dev/stdout /dev/stderr", &word.text) {
+        // Not `/dev/stdout` and its like, which open again whatever file stands behind them.
+        if word.raw == "/dev/null" && (use_ == Use::Read || program.is_none_or(|it| it == "tee")) {
             return;
         }
-        let access = if use_ == Use::Write { Access::Write } else { Access::Read };
+        let access = use_.access();
         let guard = self.policy.path_rules(access).map(|it| it.rule()).find(|it| it.is_guard());
         let is_moved = self.moves > 0 && !word.raw.starts_with(['/', '~']);
         let removes = program.is_some_and(|name| among("rm rmdir", name));
@@ -101,14 +102,14 @@ impl<'a> Files<'a> {
         let subject = format!("the path {}", quoted(&word.text));
         self.findings.extend(guard.filter(|_| !is_known).map(|it| Finding::doubt(it, &subject)));
         // A rule for `grep` covers what `xargs` gives it, since the rule has no other use.
-        let is_fed = word.raw.is_empty() && access == Access::Read;
+        let is_fed = word.is_fed() && access == Access::Read;
         let is_unsure = (access == Access::Write && (is_moved || !word.is_known()))
             || (is_moved && guard.is_some());
         if (!is_known && !is_fed) || is_unsure {
             self.findings.push(unknown(word));
         }
-        let may_be_root =
-            word.text.contains("HOME") || word.text.trim_end_matches('*').ends_with('/');
+        let may_be_root = word.text.trim_end_matches('}').ends_with("HOME")
+            || word.text.trim_end_matches('*').ends_with('/');
         let is_vital = |path: &PathBuf| {
             [absolute(path), resolved(path)].iter().any(|it| self.policy.is_vital(it))
         };
@@ -123,10 +124,11 @@ impl<'a> Files<'a> {
             if program.is_none() || !matches!(finding.standing, Standing::Edit | Standing::Free) {
                 self.findings.push(finding);
             }
-            let descends = match use_ {
-                Use::Write => program.is_some_and(|name| among("chmod chown cp mv rm", name)),
-                _ => use_ != Use::List,
-            };
+            if program == Some("diff") && path.is_dir() {
+                // It follows the links that it finds there.
+                self.findings.push(unknown(word));
+            }
+            let descends = !matches!(use_, Use::List | Use::Write);
             if let Some(guard) = guard.filter(|_| descends && !is_guarded && path.is_dir()) {
                 let finding = self.search(&path, use_, access, guard);
                 self.findings.extend(finding);
@@ -144,11 +146,10 @@ impl<'a> Files<'a> {
                 found.iter_mut().for_each(|path| path.push(part));
                 continue;
             }
-            let wide = match text.split_once('[').zip(text.rsplit_once(']')) {
-                Some(((before, _), (_, after))) => format!("{before}*{after}"),
-                None => text.to_string(),
-            };
-            let wide = wide.replace('?', "*");
+            let class = text
+                .split_once('[')
+                .and_then(|(before, rest)| Some(format!("{before}*{}", rest.rsplit_once(']')?.1)));
+            let wide = class.as_deref().unwrap_or(&text).replace('?', "*");
             for folder in std::mem::take(&mut found) {
                 let entries = folder.read_dir().into_iter().flatten().flatten();
                 for name in entries.map(|entry| entry.file_name()).chain(["..".into()]) {
@@ -173,7 +174,11 @@ impl<'a> Files<'a> {
         guard: &Rule,
     ) -> Option<Finding> {
         let (shown, real) = (absolute(folder), resolved(folder));
-        for entry in ignore::WalkBuilder::new(&real).standard_filters(use_ == Use::Search).build() {
+        let mut walk = ignore::WalkBuilder::new(&real);
+        if use_ == Use::Search {
+            walk.add_custom_ignore_filename(".rgignore");
+        }
+        for entry in walk.standard_filters(use_ == Use::Search).build() {
             let Some(left) = self.entries_left.checked_sub(1) else {
                 let subject = format!("the large folder {}", quoted(&shown.to_string_lossy()));
                 return Some(Finding::doubt(guard, &subject));

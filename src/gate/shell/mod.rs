@@ -16,6 +16,7 @@ use word::{Value, Word, among};
 
 use super::Rule;
 use super::call::{Access, Finding, Standing, quoted};
+use super::pattern::CommandPattern;
 use super::policy::Policy;
 
 /// Judges `line`, which starts in `cwd`. `whole` is a rule that allows all of Bash.
@@ -34,8 +35,7 @@ pub(super) fn judge(
     let mut findings = Vec::from_iter(spans.map(|(rule, _)| Finding::by(rule, &quoted(line))));
     // A git status runs what the repository's configuration says, and any folder can be made one.
     let may_be_planted = files.moves > 0 || cwd.join("HEAD").exists();
-    let may_skip_rule =
-        !script.has_document && !parts.iter().any(|part| part.words[0].text == "ln");
+
     for part in &parts {
         let (program, effect) = (part.words[0].program(), programs::effect(&part.words));
         findings.extend(guard(policy, part));
@@ -54,8 +54,8 @@ pub(super) fn judge(
         if part.to_allow.is_some() {
             let git = (program == "git" && may_be_planted).then_some("git in another folder");
             script.opaque = script.opaque.or(programs::opacity(&part.words)).or(git);
-            let is_removal = is_auto && among("rm rmdir", &program);
-            findings.push(allowance(policy, part, effect.filter(|_| may_skip_rule && !is_removal)));
+            let needs_rule = script.has_document || (is_auto && among("rm rmdir", &program));
+            findings.push(allowance(policy, part, effect.filter(|_| !needs_rule)));
         }
     }
     for (word, access) in &script.redirects {
@@ -70,10 +70,8 @@ pub(super) fn judge(
     findings.extend(opaque.filter(|_| script.unparsed.is_none()).map(|what| {
         Finding::new(Standing::Open, format!("no Bash(…) rule can allow a line with {what}"))
     }));
-    for finding in &mut findings {
-        if let (Standing::Open | Standing::Edit, Some(rule)) = (finding.standing, whole) {
-            *finding = Finding { access: finding.access, ..Finding::by(rule, "the command") };
-        }
+    if let Some(allowance) = whole.map(|rule| Finding::by(rule, "the command")) {
+        findings.iter_mut().for_each(|finding| finding.settle(&allowance));
     }
     if let Some(why) = script.unparsed {
         let subject = format!("the command is not parsed, as {why}");
@@ -119,11 +117,14 @@ fn reading(name: &Word, arguments: &[Word]) -> (String, Option<usize>) {
     (text, certain)
 }
 
-fn allows((rule, pattern): &(Rule, super::pattern::CommandPattern), part: &Part) -> bool {
+fn allows((rule, pattern): &(Rule, CommandPattern), part: &Part) -> bool {
     let matches = |text: &String| {
         pattern.matches(text) || (pattern.is_exact() && pattern.matches(&part.whole))
     };
-    !rule.is_guard() && part.to_allow.as_ref().is_some_and(matches)
+    let is_fed = part.words.iter().any(Word::is_fed);
+    !rule.is_guard()
+        && (!is_fed || pattern.is_open_ended())
+        && part.to_allow.as_ref().is_some_and(matches)
 }
 
 /// What lets `part` run, if anything does.
@@ -132,7 +133,8 @@ fn allowance(policy: &Policy, part: &Part, effect: Option<Effect>) -> Finding {
     let subject = quoted(text);
     let is_literal = part.words.iter().all(|word| word.value <= Value::Glob);
     let effect = effect.filter(|effect| effect.is_understood && part.is_plain && is_literal);
-    let writes = |effect: &Effect| effect.files.iter().any(|(_, use_)| *use_ == Use::Write);
+    let writes =
+        |effect: &Effect| effect.files.iter().any(|(_, use_)| use_.access() == Access::Write);
     let is_read_only = effect.as_ref().is_some_and(|effect| !writes(effect) && !effect.is_edit);
     match policy.commands().iter().find(|rule| allows(rule, part)) {
         Some((rule, _)) if is_read_only => {

@@ -62,6 +62,8 @@ fn tree(text: &str) -> Result<tree_sitter::Tree, &'static str> {
     }
     // To Bash all that is not ASCII is part of a word. The grammar takes some of it as blanks, and
     // its scanner can crash on the rest.
+    // It also loses a lone `-` before a here-document.
+    let text = text.replace(" - <<", " % <<");
     let ascii: Vec<_> =
         text.bytes().map(|byte| if byte.is_ascii() { byte } else { b'%' }).collect();
     let mut parser = Parser::new();
@@ -172,7 +174,7 @@ impl<'a> Reader<'a> {
             _ if !node.is_named() || among(PLAIN_NODES, kind) => {}
             _ => self.opaque(describe(kind)),
         }
-        // Without escapes and `#`, a quoted line break cannot be taken for the start of a comment.
+        // Claude Code asks about this, and the gate is never the looser of the two.
         if kind == "string" && text.contains("\n#") {
             self.opaque("a quoted line that starts with `#`");
         }
@@ -281,7 +283,7 @@ impl<'a> Reader<'a> {
 /// The nodes whose meaning is all in the commands and redirects that they hold.
 const PLAIN_NODES: &str = "program list pipeline negated_command redirected_statement command \
     command_name concatenation string number file_redirect file_descriptor herestring_redirect \
-    if_statement elif_clause else_clause";
+    variable_name if_statement elif_clause else_clause";
 
 fn describe(kind: &str) -> &'static str {
     match kind {

@@ -75,7 +75,7 @@ impl Parts {
         let start = words.iter().take_while(|word| word.assigns().is_some()).count();
         let is_harmless = |word: &&Word| {
             let name = word.raw.split('=').next().unwrap_or_default();
-            depth == 0 && word.is_known() && among(HARMLESS_VARIABLES, name) && !name.contains('/')
+            depth == 0 && word.is_known() && among(HARMLESS_VARIABLES, name)
         };
         let harmless = words[..start].iter().take_while(is_harmless).count();
         let is_plain = harmless == start;

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::word::{Value, Word, among};
+use crate::gate::call::Access;
 
 const TABLE: &str = include_str!("programs.tsv");
 
@@ -18,6 +19,14 @@ pub(super) enum Use {
     /// The same, without hidden and ignored files.
     Search,
     Write,
+    /// Changes a file, or a folder and all that is in it.
+    Sweep,
+}
+
+impl Use {
+    pub fn access(self) -> Access {
+        if matches!(self, Self::Write | Self::Sweep) { Access::Write } else { Access::Read }
+    }
 }
 
 /// What one run of a known program does.
@@ -54,30 +63,31 @@ pub(super) fn effect(words: &[Word]) -> Option<Effect> {
     let (kind, flags) = row.split_once('\t').unwrap_or((row, ""));
     let (mut operands, all_known) = match name == "find" {
         true => find_operands(arguments, flags),
-        false => operands(arguments, flags),
+        false => operands(arguments, flags, among("grep rg", &name) || name.starts_with("git ")),
     };
     is_understood &= all_known;
     let has = |short, long| arguments.iter().any(|it| it.has_short(short) || it.is_long(long));
     // After a flag that is not known, the first operand may as well be a file.
     let takes_script = among("grep rg sed jq", &name) && !has("e", "--regexp") && all_known;
-    let script = (takes_script && !operands.is_empty()).then(|| operands.remove(0));
-    is_understood &= script.as_ref().is_none_or(|script| is_plain_script(&name, script));
+    let script =
+        (takes_script && operands.first().is_some_and(Word::is_known)).then(|| operands.remove(0));
+    is_understood &= !takes_script || script.is_some_and(|it| is_plain_script(&name, &it.text));
     let in_place = name == "sed" && has("i", "--in-place");
     let use_ = match kind {
         _ if in_place || (name == "sort" && has("o", "--output")) => Use::Write,
+        _ if among("chmod chown rm", &name) => Use::Sweep,
         "write" | "edit" => Use::Write,
         "search" if all_known && !has("gt", "--glob") && !has("", "--type") => Use::Search,
         "read" | "search" => Use::Read,
         "list" => Use::List,
         _ => {
-            is_understood &= match kind {
-                "bare" => operands.iter().all(|it| name == "date" && it.text.starts_with('+')),
-                _ => true,
-            };
+            let is_format = |word: &Word| name == "date" && word.text.starts_with('+');
+            is_understood &= kind != "bare" || operands.iter().all(is_format);
             return Some(Effect { is_understood, ..Effect::default() });
         }
     };
-    is_understood &= name != "uniq" || operands.is_empty();
+    // `uniq` writes its second operand, and after `-i` BSD's `sed` takes its second as the script.
+    is_understood &= (name != "uniq" || operands.is_empty()) && (!in_place || operands.len() == 1);
     let recurses = name == "rg" || (name == "grep" && has("rRd", "--recursive"));
     if (operands.is_empty() && (recurses || use_ == Use::List)) || (recurses && !all_known) {
         operands.push(Word::known("."));
@@ -91,10 +101,12 @@ pub(super) fn effect(words: &[Word]) -> Option<Effect> {
     if let ("cp" | "mv" | "ln", [sources @ .., (target, _)]) = (&*name, &mut files[..]) {
         let target = target.clone();
         let inside = sources.iter_mut().map(|(source, use_)| {
-            *use_ = if name == "cp" && all_known { Use::Read } else { Use::Write };
+            let only_reads =
+                name == "cp" && !has("lst", "--target-directory") && !has("", "--link");
+            *use_ = if only_reads { Use::Read } else { Use::Sweep };
             let file = source.text.trim_end_matches('/').rsplit('/').next().unwrap_or_default();
             let text = format!("{}/{file}", target.text);
-            (Word { text, value: target.value.max(source.value), ..target.clone() }, Use::Write)
+            (Word { text, value: target.value.max(source.value), ..target.clone() }, Use::Sweep)
         });
         let inside: Vec<_> = inside.collect();
         files.extend(inside);
@@ -103,8 +115,9 @@ pub(super) fn effect(words: &[Word]) -> Option<Effect> {
 }
 
 /// The operands among `arguments`, and whether every flag is in `flags`. What may be the value of
-/// another flag counts as an operand.
-fn operands(arguments: &[Word], flags: &str) -> (Vec<Word>, bool) {
+/// another flag counts as an operand. So does a value after an operand, as it would on BSD, unless
+/// the program `permutes` its arguments everywhere.
+fn operands(arguments: &[Word], flags: &str, permutes: bool) -> (Vec<Word>, bool) {
     let (mut found, mut all_known, mut words) = (Vec::new(), true, arguments.iter());
     while let Some(word) = words.next() {
         if word.text == "--" {
@@ -115,7 +128,8 @@ fn operands(arguments: &[Word], flags: &str) -> (Vec<Word>, bool) {
             let value = if takes_value { words.next() } else { None };
             all_known &= word.value <= Value::Glob && value.is_none_or(Word::is_known);
             // What a pattern expands to beyond its first name would be operands.
-            found.extend(value.filter(|value| !value.is_known()).cloned());
+            let is_late = !permutes && !found.is_empty();
+            found.extend(value.filter(|value| is_late || !value.is_known()).cloned());
         } else {
             all_known = false;
             let value = match word.text.starts_with("--") {
@@ -164,19 +178,26 @@ fn find_operands(arguments: &[Word], tests: &str) -> (Vec<Word>, bool) {
 }
 
 /// Whether a program's first operand does no more than select or replace text.
-fn is_plain_script(program: &str, script: &Word) -> bool {
+fn is_plain_script(program: &str, script: &str) -> bool {
     static SED: LazyLock<Regex> = LazyLock::new(|| {
         let part = r"(?:[^/\\\[\n]|\\[^\n])*";
         let lines = r"[0-9]+(?:,(?:[0-9]+|\$))?p";
         Regex::new(&format!("^(?:{lines}(?:;{lines})*|s/{part}/{part}/g?)$")).expect("it is valid")
     });
     let reaches_out = ["env", "$", "import", "include", "input"];
-    script.is_known()
-        && match program {
-            "sed" => SED.is_match(&script.text),
-            "jq" => !reaches_out.iter().any(|word| script.text.contains(word)),
-            _ => true,
-        }
+    match program {
+        "sed" => SED.is_match(script),
+        "jq" => !reaches_out.iter().any(|word| script.contains(word)),
+        _ => true,
+    }
+}
+
+/// Whether `printf` may set a variable with this first argument, as `-v` and `%n` do.
+fn may_assign(format: &Word) -> bool {
+    let is_modifier = |c: char| "#'-+ .*0123456789hjlLtz".contains(c);
+    let mut conversions =
+        format.text.split('%').skip(1).map(|it| it.trim_start_matches(is_modifier));
+    format.is_flag() || !format.is_known() || conversions.any(|it| it.starts_with('n'))
 }
 
 /// Why no `Bash(…)` rule can vouch for a command, if none can.
@@ -192,7 +213,7 @@ pub(super) fn opacity(words: &[Word]) -> Option<&'static str> {
         _ if !name.is_known() => Some("a program whose name is known only when it runs"),
         "find" if has(ACTIONS) => Some("a `find` that may run commands or change files"),
         "cp" | "mv" if arguments.iter().any(Word::is_flag) => Some("a `cp` or `mv` with options"),
-        "printf" if arguments.first().is_some_and(|it| it.is_flag()) => Some("an assignment"),
+        "printf" if arguments.first().is_some_and(may_assign) => Some("an assignment"),
         "test" | "[" if has("-v -R") => Some("a variable"),
         program => among(BUILTINS, program).then_some("a builtin that can run other commands"),
     }

@@ -100,6 +100,11 @@ impl Word {
         self.value == Value::Known
     }
 
+    /// Whether it stands for the words that `xargs` adds.
+    pub fn is_fed(&self) -> bool {
+        self.raw.is_empty()
+    }
+
     pub fn is_flag(&self) -> bool {
         self.text.len() > 1 && self.text.starts_with('-')
     }
