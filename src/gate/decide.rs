@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use serde_json::{Value, json};
@@ -47,6 +48,7 @@ pub struct Gate {
     session: (String, Option<PathBuf>),
     classifier: Option<Arc<Classifier>>,
     approver: Option<Arc<Approver>>,
+    interrupt: Arc<AtomicBool>,
 }
 
 impl Gate {
@@ -92,6 +94,7 @@ impl Gate {
             session: Default::default(),
             classifier: None,
             approver: None,
+            interrupt: Arc::default(),
         };
         gate.with_mode(mode.unwrap_or_default())
     }
@@ -152,6 +155,11 @@ impl Gate {
     /// Sets what hooks get as `session_id` and `transcript_path`.
     pub fn with_session(self, id: impl Into<String>, transcript: Option<PathBuf>) -> Self {
         Self { session: (id.into(), transcript), ..self }
+    }
+
+    /// Kills a hook's command once `interrupt` is set. The hook then counts as failed.
+    pub fn with_interrupt(self, interrupt: Arc<AtomicBool>) -> Self {
+        Self { interrupt, ..self }
     }
 
     /// Sets what decides, in auto mode, the calls that no rule does. Without it they need approval.
@@ -261,7 +269,7 @@ impl Gate {
                 continue;
             }
             let before = input["tool_input"].clone();
-            let finding = hook.run(&mut input, dir, &mut output);
+            let finding = hook.run(&mut input, dir, &self.interrupt, &mut output);
             if input["tool_input"] != before {
                 // An earlier hook allowed another call than this.
                 findings.retain(|finding| finding.standing != Standing::Allowed);

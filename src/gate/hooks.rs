@@ -4,6 +4,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use regex::Regex;
@@ -144,7 +145,7 @@ impl Hook {
     }
 
     /// The hook's answer as JSON, or why there is none.
-    fn answer(&self, event: &Value, project: &Path) -> Result<Value, String> {
+    fn answer(&self, event: &Value, project: &Path, stop: &AtomicBool) -> Result<Value, String> {
         let line = match &self.action {
             _ if !self.is_for(event)? => return Ok(Value::Null),
             Action::Callback(run) => return Ok(run(event)),
@@ -153,10 +154,14 @@ impl Hook {
         };
         let mut command = Command::new("bash");
         command.args(["-c", line]).current_dir(project).env("CLAUDE_PROJECT_DIR", project);
-        let finished = process::run(command, format!("{event}\n").as_bytes(), self.limit)
-            .map_err(|error| format!("it could not start: {error}"))?;
+        let finished =
+            process::run(command, format!("{event}\n").as_bytes(), self.limit, stop, false)
+                .map_err(|error| format!("it could not start: {error}"))?;
         let [stdout, stderr] = [&finished.stdout, &finished.stderr]
             .map(|bytes| encoding_rs::UTF_8.decode(bytes).0.trim().to_owned());
+        if finished.flooded {
+            return Err("it printed too much".into());
+        }
         let status = finished.status.ok_or(format!("it gave no answer in {:?}", self.limit))?;
         match status.code() {
             Some(0) if stdout.starts_with('{') => serde_json::from_str(&stdout)
@@ -180,9 +185,10 @@ impl Hook {
         &self,
         event: &mut Value,
         project: &Path,
+        stop: &AtomicBool,
         output: &mut HookOutput,
     ) -> Option<Finding> {
-        let answer = match self.answer(event, project) {
+        let answer = match self.answer(event, project, stop) {
             Ok(answer) => answer,
             Err(why) => {
                 let message = format!("{self} failed: {why}");

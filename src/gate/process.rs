@@ -1,64 +1,107 @@
-//! Runs a program to its end or to a time limit.
+//! Runs a program to its end, or to a limit of time or output.
 
 use std::io::{self, Read, Write};
-use std::process::{Command, ExitStatus, Stdio};
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Receiver, channel};
 use std::time::{Duration, Instant};
 
 use wait_timeout::ChildExt;
 
-/// The most that is kept of each output, so that a program which never stops printing fills no memory.
+/// A program that prints more than this to one output is stopped, so that it fills no memory.
 const MOST_OUTPUT: usize = 16 << 20;
 /// How long to wait for outputs to close, which something left in the background can hold open.
 const GRACE: Duration = Duration::from_millis(500);
+const POLL: Duration = Duration::from_millis(25);
+/// No program gets these, unless they are set for it.
+const KEYS: [&str; 4] =
+    ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CTXFOLD_API_KEY", "OPENAI_API_KEY"];
 
 pub(crate) struct Finished {
-    /// `None` if the time ran out.
+    /// `None` if it was killed.
     pub status: Option<ExitStatus>,
+    /// Whether it printed more than is kept.
+    pub flooded: bool,
     pub stdout: Vec<u8>,
     pub stderr: Vec<u8>,
 }
 
-/// Feeds `input` to `command`. At the limit, it is killed with all that it started.
-pub(crate) fn run(mut command: Command, input: &[u8], limit: Duration) -> io::Result<Finished> {
+/// Keeps this process's API keys from `command`.
+pub(crate) fn withhold_keys(command: &mut Command) {
+    for key in KEYS {
+        if command.get_envs().all(|(name, _)| name != key) {
+            command.env_remove(key);
+        }
+    }
+}
+
+/// Feeds `input` to `command`, and waits until it ends, `limit` has passed or `stop` is set. If
+/// it has not ended by then, or if it `sweeps`, all that it started is killed.
+pub(crate) fn run(
+    mut command: Command,
+    input: &[u8],
+    limit: Duration,
+    stop: &AtomicBool,
+    sweeps: bool,
+) -> io::Result<Finished> {
     #[cfg(unix)]
     std::os::unix::process::CommandExt::process_group(&mut command, 0);
+    withhold_keys(&mut command);
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    let mut child = command.spawn()?;
+    let (mut child, start) = (command.spawn()?, Instant::now());
     let (stdin, input) = (child.stdin.take(), input.to_owned());
     // A program may well exit without reading, so a failed write is no error.
     std::thread::spawn(move || stdin.map(|mut stdin| stdin.write_all(&input)));
-    let pipes = [drain(child.stdout.take()), drain(child.stderr.take())];
-    let status = child.wait_timeout(limit)?;
-    if status.is_none() {
-        #[cfg(unix)]
-        {
-            use rustix::process::{Pid, Signal, kill_process_group};
-            let _ = kill_process_group(Pid::from_child(&child), Signal::KILL);
-        }
-        let _ = child.kill();
-        child.wait()?;
+    let flooded = Arc::new(AtomicBool::new(false));
+    let pipes = [drain(child.stdout.take(), &flooded), drain(child.stderr.take(), &flooded)];
+    let is_set = |flag: &AtomicBool| flag.load(Ordering::Relaxed);
+    let mut status = Ok(None);
+    while matches!(status, Ok(None))
+        && start.elapsed() < limit
+        && !is_set(stop)
+        && !is_set(&flooded)
+    {
+        status = child.wait_timeout(POLL);
+    }
+    if sweeps || !matches!(status, Ok(Some(_))) {
+        kill(&mut child)?;
     }
     let end = Instant::now() + GRACE;
     let [stdout, stderr] = pipes.map(|pipe| {
         let next = || pipe.recv_timeout(end.saturating_duration_since(Instant::now())).ok();
         std::iter::from_fn(next).collect::<Vec<_>>().concat()
     });
-    Ok(Finished { status, stdout, stderr })
+    Ok(Finished { status: status?, flooded: is_set(&flooded), stdout, stderr })
 }
 
-/// Reads `pipe` to its end on a thread that nobody has to wait for.
-fn drain(pipe: Option<impl Read + Send + 'static>) -> Receiver<Vec<u8>> {
-    let (sender, receiver) = channel();
-    std::thread::spawn(move || {
-        let (mut pipe, mut piece, mut room) = (pipe?, [0; 1 << 16], MOST_OUTPUT);
-        loop {
-            let kept = pipe.read(&mut piece).ok().filter(|&count| count > 0)?.min(room);
-            room -= kept;
-            if kept > 0 && sender.send(piece[..kept].to_vec()).is_err() {
-                return Some(());
-            }
+fn kill(child: &mut Child) -> io::Result<ExitStatus> {
+    #[cfg(unix)]
+    {
+        use rustix::process::{Pid, Signal, kill_process_group};
+        // The first signal lets a program such as git take its lock files away.
+        let group = Pid::from_child(child);
+        if kill_process_group(group, Signal::TERM).is_ok() {
+            std::thread::sleep(4 * POLL);
+            let _ = kill_process_group(group, Signal::KILL);
         }
+    }
+    let _ = child.kill();
+    child.wait()
+}
+
+/// Reads `pipe` on a thread that nobody has to wait for.
+fn drain(pipe: Option<impl Read + Send + 'static>, flooded: &Arc<AtomicBool>) -> Receiver<Vec<u8>> {
+    let ((sender, receiver), flooded) = (channel(), flooded.clone());
+    std::thread::spawn(move || {
+        let (mut pipe, mut piece, mut total) = (pipe?, [0; 1 << 16], 0);
+        while total <= MOST_OUTPUT {
+            let count = pipe.read(&mut piece).ok().filter(|&count| count > 0)?;
+            total += count;
+            sender.send(piece[..count].to_vec()).ok()?;
+        }
+        flooded.store(true, Ordering::Relaxed);
+        Some(())
     });
     receiver
 }
