@@ -84,6 +84,54 @@ pub(super) fn is_prose(line: &str) -> bool {
     plain >= 3 && plain * 5 >= all * 3
 }
 
+/// Whether a line of output gives a setting or reports in words, though it is not a sentence.
+pub(super) fn is_report(line: &str) -> bool {
+    let words = || {
+        line.split(' ')
+            .filter(|word| word.len() > 2 && word.bytes().all(|byte| byte.is_ascii_alphabetic()))
+    };
+    line.len() < 160
+        && !line.contains(['(', '{', '}', ';', '<', '|', '\t'])
+        && (setting(line).is_some() || words().nth(2).is_some())
+}
+
+/// The name in a line such as `POOL_SIZE=16` or `staging region: eu-west`.
+fn setting(line: &str) -> Option<&str> {
+    let (name, value) = line.split_once('=').or_else(|| line.split_once(": "))?;
+    let is_name = name.trim().contains([' ', '_']) && !name.contains(['/', ':']);
+    (is_name && value.split_whitespace().count() == 1).then_some(name)
+}
+
+/// What stands before and after the value that a line gives: a setting's, or its last number.
+pub(super) fn without_value(line: &str) -> Option<(&str, &str)> {
+    setting(line).map(|name| (name, "")).or_else(|| {
+        let (before, after) = line.split_at(line.rfind(|c: char| c.is_ascii_digit())? + 1);
+        let before = before.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.' || c == ',');
+        before.ends_with([' ', '=', ':']).then_some((before, after))
+    })
+}
+
+/// Whether a sentence only announces the next step, which the calls after it show better.
+pub(super) fn is_narration(sentence: &str) -> bool {
+    let mut words = sentence
+        .split_whitespace()
+        .skip_while(|word| matches!(*word, "Now" | "Next" | "Next," | "Then" | "First" | "First,"));
+    match (words.next().unwrap_or_default(), words.next().unwrap_or_default()) {
+        ("Let" | "let", "me") | ("I'll" | "I’ll", _) | ("I", "need" | "should") => true,
+        ("I'm" | "I’m", next) => next.ends_with("ing") || next == "now",
+        _ => false,
+    }
+}
+
+/// Whether a sentence opens by pointing at the one before it, and so says little alone.
+pub(super) fn refers_back(sentence: &str) -> bool {
+    let first = sentence.split([' ', '\'', '’']).next().unwrap_or_default();
+    matches!(
+        first,
+        "That" | "This" | "These" | "Those" | "It" | "They" | "If" | "But" | "So" | "And"
+    )
+}
+
 /// A pattern for the lines of a long message that lay down a rule.
 pub(super) fn rule_pattern() -> String {
     format!(r"(?i-u)\b({RULES})\b")

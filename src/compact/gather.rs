@@ -42,6 +42,9 @@ pub(super) struct Passage<'f> {
     pub group: usize,
     /// How many replies of the model came after it.
     pub age: usize,
+    /// How much text came after it, in pages of [`PAGE_BYTES`], and how many of the user's messages.
+    pub pages: f32,
+    pub requests: usize,
     /// Whether the request holds it anyway.
     pub stays: bool,
     /// Whether an earlier fold chose it.
@@ -63,6 +66,8 @@ pub(super) struct Group {
     /// Whether it is the last thing that the agent said in a turn.
     pub closes_turn: bool,
 }
+
+const PAGE_BYTES: f32 = 4000.0;
 
 pub(super) const SAID: &str = "you said";
 pub(super) const FAILED: &str = "failed";
@@ -169,6 +174,12 @@ impl<'f> Material<'f> {
         if material.plan_stays {
             material.steps.clear();
         }
+        let (mut pages, mut requests) = (0.0, 0);
+        for passage in material.passages.iter_mut().rev() {
+            (passage.pages, passage.requests) = (pages, requests);
+            pages += passage.text.len() as f32 / PAGE_BYTES;
+            requests += usize::from(passage.kind == Kind::Typed);
+        }
         material
     }
 
@@ -205,9 +216,19 @@ impl<'f> Material<'f> {
         if matches!(kind, Kind::Shown { whole: true } | Kind::Written { whole: true }) {
             self.groups[group].states.retain(|state| *state != UNSURE);
         }
+        let passage = |text, kind| Passage {
+            text,
+            kind,
+            group,
+            age,
+            pages: 0.0,
+            requests: 0,
+            stays,
+            carried,
+        };
         let text = text.into();
         if text.len() <= LONGEST_PASSAGE {
-            return self.passages.push(Passage { text, kind, group, age, stays, carried });
+            return self.passages.push(passage(text, kind));
         }
         for (index, text) in excerpts(&text).enumerate() {
             // Only the first part of a file may outdate what was known of it.
@@ -217,14 +238,7 @@ impl<'f> Material<'f> {
                 }
                 _ => kind,
             };
-            self.passages.push(Passage {
-                text: text.to_owned().into(),
-                kind,
-                group,
-                age,
-                stays,
-                carried,
-            });
+            self.passages.push(passage(text.to_owned().into(), kind));
         }
     }
 
@@ -303,6 +317,7 @@ impl<'f> Material<'f> {
                     .for_each(|step| step.1.clone_from(&state));
             }
             Action::Change(effects) => {
+                self.patch_headings(call, &effects);
                 let file = effects.into_iter().map(|effect| self.change(effect)).last();
                 return self.numbered(call, file, false, output);
             }
@@ -384,6 +399,16 @@ impl<'f> Material<'f> {
             self.groups[earlier].states.push(REPEATED);
         }
         self.add(group, Kind::Output, output);
+    }
+
+    /// Puts a patch among the calls, once for each file, under the line that names that file.
+    fn patch_headings(&mut self, call: &Call<'_>, effects: &[Effect]) {
+        if call.arguments.contains("*** Update File: ") {
+            for file in effects.chunk_by(|a, b| a.path == b.path).filter(|it| it[0].old.is_some()) {
+                let group = self.group(Segment::ToolResults, &call.name);
+                self.headline(group, format!("*** Update File: {}", file[0].path));
+            }
+        }
     }
 
     fn change(&mut self, Effect { path, old, new }: Effect) -> usize {

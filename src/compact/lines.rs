@@ -5,8 +5,8 @@ use std::ops::Range;
 use foldhash::HashMap;
 
 use super::gather::{Kind, Material};
-use super::notes::Notes;
-use super::pieces::{core, names, parts, pieces};
+use super::notes;
+use super::pieces::{core, ends, names, parts, pieces};
 use super::worth::{Mention, Signals, Trace};
 use crate::budget::Segment;
 
@@ -35,6 +35,8 @@ pub(super) struct Text {
     pub trace: Trace,
     /// Its names, as a range of [`Lines::terms`].
     pub terms: Range<usize>,
+    /// Those and the names within them, as a range of [`Lines::held`].
+    held: Range<usize>,
     /// The mention that would be quoted.
     line: Option<usize>,
     /// The last passage that took it out of a file.
@@ -46,6 +48,7 @@ pub(super) struct Candidate {
     pub line: usize,
     /// Its worth apart from the names in it.
     pub worth: f32,
+    /// A range of [`Lines::held`].
     pub terms: Range<usize>,
 }
 
@@ -55,6 +58,7 @@ pub(super) struct Lines<'m> {
     pub texts: Vec<Text>,
     /// The names in each distinct line, as indices into `names` and `name_worth`.
     pub terms: Vec<u32>,
+    pub held: Vec<u32>,
     pub names: Vec<(&'m str, Trace)>,
     pub name_worth: Vec<f32>,
     pub candidates: Vec<Candidate>,
@@ -80,13 +84,10 @@ impl<'m> Lines<'m> {
                 of_lines.collect::<Vec<_>>(),
             )
         };
-        let noted = || {
-            let mut notes = Notes::new(&lines);
-            quotable.iter().map(|&line| notes.worth(material, &lines, line)).collect::<Vec<_>>()
-        };
+        let noted = || notes::worths(material, &lines, &quotable);
         let ((name_worth, reuse), noted) = both(quotable.len(), reuse, noted);
         let candidate = |(at, &line): (usize, &usize)| {
-            let terms = lines.texts[lines.all[line].key as usize].terms.clone();
+            let terms = lines.texts[lines.all[line].key as usize].held.clone();
             Candidate { line, worth: reuse[at] + noted[at], terms }
         };
         let candidates = quotable.iter().enumerate().map(candidate).collect();
@@ -148,7 +149,32 @@ impl<'m> Lines<'m> {
                 lines.all.push(Line { text, passage: at, key, place, continues });
             }
         }
+        lines.nest(&known);
         lines
+    }
+
+    /// Lets each line stand for the known names that its names start or end with, as a full path
+    /// stands for a relative one.
+    fn nest(&mut self, known: &HashMap<&str, u32>) {
+        let (mut inner, mut bounds) = (Vec::new(), vec![0]);
+        for at in 0..self.names.len() {
+            let (name, Trace { stays, .. }) = self.names[at];
+            for &end in ends(name).filter_map(|end| known.get(end)) {
+                self.names[end as usize].1.stays |= stays;
+                inner.push(end);
+            }
+            bounds.push(inner.len());
+        }
+        for text in &mut self.texts {
+            let (start, terms) = (self.held.len(), &self.terms[text.terms.clone()]);
+            self.held.extend(terms);
+            for &term in terms {
+                for &name in &inner[bounds[term as usize]..bounds[term as usize + 1]] {
+                    add_once(&mut self.held, start, name);
+                }
+            }
+            text.held = start..self.held.len();
+        }
     }
 
     fn add_text(&mut self, text: &'m str, known: &mut HashMap<&'m str, u32>) -> u32 {
@@ -158,9 +184,7 @@ impl<'m> Lines<'m> {
                 self.names.push((name, Trace::default()));
                 self.names.len() as u32 - 1
             });
-            if !self.terms[start..].iter().rev().take(32).any(|&term| term == index) {
-                self.terms.push(index);
-            }
+            add_once(&mut self.terms, start, index);
         }
         self.texts.push(Text { terms: start..self.terms.len(), ..Text::default() });
         self.texts.len() as u32 - 1
@@ -197,6 +221,13 @@ impl<'m> Lines<'m> {
             fragments.into_iter().flatten().rev().take_while(|(at, _)| *at > line.passage);
         !self.is_replaced(material, index)
             && !later.any(|(_, fragment)| line.text.contains(fragment))
+    }
+}
+
+/// Adds `name` to the list that begins at `start`, unless it is among the last few there.
+fn add_once(names: &mut Vec<u32>, start: usize, name: u32) {
+    if !names[start..].iter().rev().take(32).any(|&other| other == name) {
+        names.push(name);
     }
 }
 

@@ -79,6 +79,12 @@ pub(super) fn parts(name: &str) -> impl Iterator<Item = &str> {
     last.split(['.']).chain([last]).filter(move |part| part.len() < name.len() && is_name(part))
 }
 
+/// The starts and ends of a path or a chain, which are known to whoever has all of it.
+pub(super) fn ends(name: &str) -> impl Iterator<Item = &str> {
+    let joints = name.match_indices(['/', '.']).map(|(at, _)| at);
+    joints.flat_map(|at| [&name[..at], &name[at + 1..]]).filter(|end| end.contains(['/', '.']))
+}
+
 fn is_name(word: &str) -> bool {
     let mixed = |pair: &[u8]| {
         matches!(pair[0], b'_' | b'/' | b'.')

@@ -13,6 +13,8 @@ use crate::tokens::Counter;
 
 /// The tags around a quote.
 const QUOTE_TOKENS: usize = 5;
+/// How much of a heading and its tags counts against the first line, since later ones share them.
+const OPENING_SHARE: f32 = 0.7;
 /// The search ends after this many lines in a row that do not fit.
 const MISSES: usize = 200;
 
@@ -75,7 +77,7 @@ fn key(worth: f32, tokens: f32) -> u32 {
 impl Picker<'_> {
     fn worth(&self, candidate: &Candidate) -> f32 {
         candidate.worth
-            + self.lines.terms[candidate.terms.clone()]
+            + self.lines.held[candidate.terms.clone()]
                 .iter()
                 .map(|&term| self.name_worth[term as usize])
                 .sum::<f32>()
@@ -141,7 +143,8 @@ impl Picker<'_> {
                 continue;
             }
             let ((own, opening), (group, is_heading)) = (self.cost(index), self.place(candidate));
-            let ratio = key(self.worth(candidate), (own + opening).max(1) as f32);
+            let tokens = own as f32 + opening as f32 * OPENING_SHARE;
+            let ratio = key(self.worth(candidate), tokens.max(1.0));
             if ratio < hoped && heap.peek().is_some_and(|next| ratio < next.0) {
                 heap.push((ratio, index));
                 if opening > 0 {
@@ -162,7 +165,7 @@ impl Picker<'_> {
             self.taken[candidate.line] = true;
             self.groups[group].heading = true;
             self.groups[group].quote |= !is_heading;
-            self.lines.terms[candidate.terms.clone()]
+            self.lines.held[candidate.terms.clone()]
                 .iter()
                 .for_each(|&term| self.name_worth[term as usize] = 0.0);
             self.picks.push(Pick { line: candidate.line, cost });

@@ -23,7 +23,7 @@ use crate::wire::{Format, Request};
 const STRIDE: usize = 5;
 const RECENT: usize = 5;
 /// How many tool calls a fold has to serve.
-const HORIZON: usize = 35;
+const HORIZON: usize = 50;
 /// One in this many of the unused names and lines stands for the rest.
 const THINNING: usize = 25;
 
@@ -63,7 +63,7 @@ fn add<const N: usize>(
     labels: Vec<(usize, bool)>,
     signals: impl Fn(usize) -> [f32; N],
 ) {
-    let hit = 20.0 / (10.0 + labels.iter().filter(|label| label.1).count() as f32);
+    let hit = 20.0 / (3.0 + labels.iter().filter(|label| label.1).count() as f32);
     let offset = examples.len();
     for (_, &(index, used)) in labels
         .iter()

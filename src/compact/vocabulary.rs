@@ -15,14 +15,18 @@ fn words(text: &str) -> impl Iterator<Item = usize> {
     std::iter::from_fn(move || {
         loop {
             let start = rest.iter().position(u8::is_ascii_alphabetic)?;
-            let length =
-                1 + rest[start + 1..].iter().take_while(|byte| byte.is_ascii_lowercase()).count();
+            let run =
+                |is: fn(&u8) -> bool| rest[start + 1..].iter().take_while(|it| is(it)).count();
+            let length = match run(u8::is_ascii_lowercase) {
+                0 => 1 + run(u8::is_ascii_uppercase),
+                length => 1 + length,
+            };
             let word;
             (word, rest) = rest[start..].split_at(length);
             // The first five letters stand in for a stem.
             if let Some(&first) = word.first_chunk::<4>() {
-                let stem = u64::from(u32::from_le_bytes(first) | 32) << 8
-                    | u64::from(*word.get(4).unwrap_or(&0));
+                let stem = u64::from(u32::from_le_bytes(first) | 0x2020_2020) << 8
+                    | u64::from(word.get(4).map_or(0, |byte| byte | 32));
                 return Some((stem.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 48) as usize);
             }
         }
@@ -79,6 +83,6 @@ impl Spread {
     pub fn novelty(&self, sentence: &str) -> f32 {
         let rare: f32 =
             words(sentence).map(|word| (3.0 / (2.0 + f32::from(self.0[word]))).powi(2)).sum();
-        (rare / 1.5).min(1.0)
+        (rare / 2.2).min(1.0)
     }
 }

@@ -9,64 +9,67 @@ use super::vocabulary::on_topic;
 use crate::budget::Segment;
 
 pub(super) const NAME_SIGNALS: usize = 24;
-pub(super) const LINE_SIGNALS: usize = 26;
+pub(super) const LINE_SIGNALS: usize = 29;
 
 #[rustfmt::skip]
 const NAME_WEIGHTS: [f32; NAME_SIGNALS] = [
-    -4.17, // constant
-     0.21, // mentioned in short passages
-    -0.44, // age of the last mention
-     0.17, // number of mentions
-     0.24, // in headings
-     0.08, // in other arguments
+    -4.39, // constant
+     0.23, // mentioned in short passages
+    -0.38, // age of the last mention
+     0.12, // number of mentions
+     0.31, // in headings
+     0.05, // in other arguments
      0.39, // in edits
-     0.09, // in speech
-    -0.29, // in file reads
-    -0.26, // in other output
-     0.17, // in a file that is being read
-    -0.07, // in a file that is being changed
-    -0.22, // near names in use
-     0.22, // on a line with a name in use
-     0.37, // has a slash
-    -0.41, // has a file's ending
-    -0.05, // has a dot
-    -2.23, // looks like an id
-    -0.06, // length
+     0.16, // in speech
+    -0.27, // in file reads
+    -0.25, // in other output
+     0.16, // in a file that is being read
+    -0.09, // in a file that is being changed
+    -0.19, // near names in use
+     0.16, // on a line with a name in use
+     0.15, // has a slash
+    -0.20, // has a file's ending
+    -0.12, // has a dot
+    -2.25, // looks like an id
+     0.14, // length
      0.51, // an id in a short passage
-    -0.06, // a path in output
-     1.25, // a path to a file
-     0.36, // near the latest talk
-     0.28, // very long
+    -0.03, // a path in output
+     1.14, // a path to a file
+     0.38, // near the latest talk
+     0.14, // very long
 ];
 
 #[rustfmt::skip]
 const LINE_WEIGHTS: [f32; LINE_SIGNALS] = [
-    -1.33, // constant
-     0.16, // mentioned in short passages
-    -0.48, // age of the last mention
-     0.58, // number of mentions
-     0.02, // in headings
-     0.45, // in other arguments
-     0.36, // in edits
-    -0.15, // in speech
-    -0.44, // in file reads
-    -0.54, // in other output
-     0.06, // in a file that is being read
-    -0.06, // in a file that is being changed
-    -0.32, // near names in use
-     0.28, // holds a name in use
-     1.48, // a file's path
-     2.43, // a command
-     2.92, // a line of a file
-    -1.19, // speech
-     0.81, // one word
-     1.90, // an absolute path
-     0.16, // a comment
-    -1.29, // length
-     0.91, // near the latest talk
-     0.02, // its file was named in speech
-    -0.13, // size of the read or edit
-    -0.07, // age of the file's last touch
+     0.01, // constant
+     0.25, // mentioned in short passages
+    -0.63, // age of the last mention
+     0.59, // number of mentions
+    -0.21, // in headings
+     0.42, // in other arguments
+    -0.81, // in edits
+    -0.11, // in speech
+    -0.30, // in file reads
+    -0.58, // in other output
+    -0.03, // in a file that is being read
+    -1.20, // in a file that is being changed
+    -0.27, // near names in use
+     0.20, // holds a name in use
+     1.47, // a file's path
+     2.88, // a command
+     5.42, // a line of a file
+    -0.95, // speech
+     0.87, // one word
+     2.13, // an absolute path
+     0.04, // a comment
+    -1.27, // length
+     0.61, // near the latest talk
+     0.12, // its file was named in speech
+     0.01, // size of the read or edit
+    -0.03, // age of the file's last touch
+     0.79, // in an edit during this request
+    -0.83, // text since the file's last edit
+     0.51, // number of edits to the file
 ];
 
 /// Headings, other arguments, edits, speech, file reads and other output.
@@ -76,6 +79,8 @@ const NEAR: usize = 4;
 /// A full path or an id this long cannot be guessed, and costs many tokens to keep.
 const LONG_NAME: usize = 30;
 const LONG_NAME_WORTH: f32 = 5.0;
+/// A file that was never edited counts as edited this many pages ago.
+const NEVER_EDITED: f32 = 400.0;
 /// How much more a mention weighs if an earlier fold chose it, and so stands for others now gone.
 const CHOSEN_BEFORE: f32 = 2.0;
 
@@ -87,6 +92,8 @@ pub(super) struct Mention {
     weight: f32,
     /// The weight, shared among all that the passage says.
     attention: f32,
+    /// Its weight if it is an edit, which fades by text and by requests rather than by replies.
+    edited: f32,
     stays: bool,
 }
 
@@ -104,7 +111,10 @@ impl Mention {
         let attention = weight * 200.0 / (200.0 + passage.text.len() as f32);
         // The user's short messages are kept whole, apart from any line that is picked.
         let stays = passage.stays || passage.kind == Kind::Typed && passage.text.len() < 1000;
-        Self { passage: at + 1, speaker, age: passage.age as u32, weight, attention, stays }
+        let edited = f32::from(speaker == 2)
+            / (1.0 + passage.pages / 20.0)
+            / (1.0 + passage.requests as f32 / 2.0);
+        Self { passage: at + 1, speaker, age: passage.age as u32, weight, attention, edited, stays }
     }
 }
 
@@ -117,6 +127,7 @@ pub(super) fn fading(age: usize) -> f32 {
 pub(super) struct Trace {
     by_speaker: [f32; SPEAKERS],
     attention: f32,
+    edited: f32,
     /// The last passage that mentioned it, counted from 1, and that passage's age.
     last: u32,
     age: u32,
@@ -132,6 +143,7 @@ impl Trace {
                 (mention.passage, mention.age, self.mentions + 1);
             self.by_speaker[mention.speaker] += mention.weight;
             self.attention += mention.attention;
+            self.edited += mention.edited;
         }
         self.stays |= mention.stays;
     }
@@ -170,32 +182,47 @@ struct Context {
     topic: f32,
 }
 
+/// What the agent has done with one file.
+#[derive(Clone, Copy, Default)]
+struct Use {
+    /// How much it has been read and written of late.
+    read: f32,
+    written: f32,
+    /// How much the agent has spoken its name.
+    named: f32,
+    /// The age of the last touch.
+    touched: usize,
+    edits: usize,
+    /// The pages since the last edit.
+    edited: Option<f32>,
+}
+
 pub(super) struct Signals<'s> {
     material: &'s Material<'s>,
     lines: &'s Lines<'s>,
-    /// How much each group has been read and written of late.
-    heat: Vec<(f32, f32)>,
+    /// One for each group.
+    files: Vec<Use>,
     /// For each distinct line, how much the agent has used its most used name.
     in_use: Vec<f32>,
     /// For each line, the mean of that over its neighbours.
     near: Vec<f32>,
     /// For each line, how far it and its neighbours share words with the latest talk.
     topic: Vec<f32>,
-    /// For each file, how much the agent has used its name, and the age of the last touch.
-    named: Vec<f32>,
-    touched: Vec<usize>,
     contexts: Vec<Context>,
 }
 
 impl<'s> Signals<'s> {
     pub fn of(material: &'s Material<'s>, lines: &'s Lines<'s>) -> Self {
-        let mut heat = vec![(0.0, 0.0); material.groups.len()];
-        let (mut named, mut touched) = (vec![0.0; heat.len()], vec![0; heat.len()]);
+        let mut files = vec![Use::default(); material.groups.len()];
         for passage in &material.passages {
-            touched[passage.group] = passage.age;
+            let file = &mut files[passage.group];
+            file.touched = passage.age;
             match passage.kind {
-                Kind::Shown { .. } => heat[passage.group].0 += fading(passage.age),
-                Kind::Written { .. } => heat[passage.group].1 += fading(passage.age),
+                Kind::Shown { .. } => file.read += fading(passage.age),
+                Kind::Written { .. } => {
+                    file.written += fading(passage.age);
+                    (file.edits, file.edited) = (file.edits + 1, Some(passage.pages));
+                }
                 _ => {}
             }
         }
@@ -215,10 +242,10 @@ impl<'s> Signals<'s> {
         let mut contexts = vec![Context::default(); names.len()];
         for passage in lines.all.chunk_by(|a, b| a.passage == b.passage) {
             let source = &material.passages[passage[0].passage as usize];
-            let (read, written) = heat[source.group];
+            let Use { read, written, .. } = files[source.group];
             if source.kind == Kind::Headline {
                 let terms = &lines.terms[lines.texts[passage[0].key as usize].terms.clone()];
-                named[source.group] = terms
+                files[source.group].named = terms
                     .iter()
                     .map(|&name| level(lines.names[name as usize].1.by_speaker[3]))
                     .fold(0.0, f32::max);
@@ -246,7 +273,7 @@ impl<'s> Signals<'s> {
                 }
             }
         }
-        Self { material, lines, heat, in_use, near, topic, named, touched, contexts }
+        Self { material, lines, files, in_use, near, topic, contexts }
     }
 
     pub fn name(&self, index: usize) -> [f32; NAME_SIGNALS] {
@@ -278,7 +305,7 @@ impl<'s> Signals<'s> {
     pub fn line(&self, index: usize) -> [f32; LINE_SIGNALS] {
         let line = &self.lines.all[index];
         let passage = &self.material.passages[line.passage as usize];
-        let (read, written) = self.heat[passage.group];
+        let (file, trace) = (self.files[passage.group], &self.lines.texts[line.key as usize].trace);
         let (in_file, heads) = (
             self.material.groups[passage.group].segment == Segment::FileReads,
             passage.kind == Kind::Headline,
@@ -297,8 +324,8 @@ impl<'s> Signals<'s> {
         .map(f32::from);
         let (in_use, length) = (self.in_use[line.key as usize], (1.0 + text.len() as f32).ln());
         let own = [
-            level(read) * code,
-            level(written) * code,
+            level(file.read) * code,
+            level(file.written) * code,
             self.near[index],
             in_use,
             path,
@@ -310,11 +337,14 @@ impl<'s> Signals<'s> {
             comment,
             length,
             self.topic[index],
-            code * self.named[passage.group],
+            code * file.named,
             code * (1.0 + passage.text.len() as f32).ln(),
-            code * (1.0 + self.touched[passage.group] as f32).ln(),
+            code * (1.0 + file.touched as f32).ln(),
+            level(trace.edited),
+            code * (1.0 + file.edited.unwrap_or(NEVER_EDITED)).ln(),
+            code * (1.0 + file.edits as f32).ln(),
         ];
-        self.lines.texts[line.key as usize].trace.signals(&own)
+        trace.signals(&own)
     }
 
     pub fn name_worth(&self, index: usize) -> f32 {

@@ -12,12 +12,14 @@ use super::stats::{Interval, Share, estimate};
 use super::wanted::{Wanted, cuts};
 use super::{Progress, each, pairs, text};
 
-/// Cuts each session at four model calls, and looks in the fitted request for what came next.
+/// Cuts each session at a few model calls, and looks in the fitted request for what came next.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct LaterUse {
     /// The budgets to sweep.
     pub budgets: Vec<usize>,
+    /// How many cuts each session gets.
+    pub cuts: usize,
     /// The budget that places the cuts; by default the largest, so that all share their cuts.
     pub cuts_for: Option<usize>,
     /// How many calls from the first cut on are billed. With 0 no cost is measured.
@@ -101,9 +103,9 @@ pub struct LaterUseReport {
 }
 
 impl LaterUse {
-    /// A sweep of `budgets` that bills 60 calls.
+    /// A sweep of `budgets` that makes 4 cuts and bills 60 calls.
     pub fn new(budgets: Vec<usize>) -> Self {
-        Self { budgets, cuts_for: None, cost_calls: 60, misses: false, seed: 0 }
+        Self { budgets, cuts: 4, cuts_for: None, cost_calls: 60, misses: false, seed: 0 }
     }
 
     /// Scores every contender at every budget on the same cuts.
@@ -116,7 +118,7 @@ impl LaterUse {
         let largest = self.cuts_for.or(self.budgets.iter().copied().max()).unwrap_or_default();
         let (short, long): (Vec<_>, Vec<_>) = sessions
             .par_iter()
-            .map(|session| (session, cuts(session, largest)))
+            .map(|session| (session, cuts(session, largest, self.cuts)))
             .partition(|(_, cuts)| cuts.is_empty());
         let jobs = pairs(pairs(contenders, &self.budgets), &long);
         let done = each(&jobs, progress, |&((contender, &budget), (session, cuts))| {

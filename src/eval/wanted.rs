@@ -8,7 +8,6 @@ use crate::conversation::{Message, Part, Role, Voice, voices};
 
 /// How many model calls must follow a cut, and how many tool calls are looked at.
 const HORIZON: usize = 20;
-const CUTS: usize = 4;
 const MIN_TERM: usize = 6;
 const MIN_LINE: usize = 30;
 const USER_CHARS: std::ops::RangeInclusive<usize> = 20..=1000;
@@ -22,13 +21,15 @@ pub(super) struct Wanted {
     pub needles: [Vec<String>; 3],
 }
 
-/// Evenly spaced cuts, from the first call whose history is twice `budget` to the last that
+/// `count` evenly spaced cuts, from the first call whose history is twice `budget` to the last that
 /// enough calls follow.
-pub(super) fn cuts(session: &Session, budget: usize) -> Vec<Wanted> {
+pub(super) fn cuts(session: &Session, budget: usize, count: usize) -> Vec<Wanted> {
     let (sizes, calls) = (session.sizes(), &session.calls);
     let first = calls.partition_point(|&end| sizes[end] / 2 < budget);
     let Some(span) = calls.len().checked_sub(first + HORIZON) else { return Vec::new() };
-    let chosen: BTreeSet<_> = (0..CUTS).map(|cut| first + cut * span / (CUTS - 1)).collect();
+    let chosen: BTreeSet<_> = (0..count.min(span + 1))
+        .map(|cut| first + cut * span / (count.min(span + 1) - 1).max(1))
+        .collect();
     let whole = session.parsed();
     let wanted = |call: usize| {
         let (before, after) = whole.conversation.messages.split_at(calls[call]);

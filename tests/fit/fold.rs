@@ -210,3 +210,15 @@ fn the_providers_own_summary_and_system_messages_keep_their_places() {
         (&list(&request)[..3], &list(&request)[9])
     );
 }
+
+#[test]
+fn an_old_value_is_not_kept_without_the_new_one() {
+    let script = Script::new("Go").run("status", "the gateway is listening on port 4100").work(20);
+    let script =
+        script.run("status --all --verbose --wide", "the gateway is listening on port 4207");
+    let script = script.work(40);
+    let folds = (1500..4000).step_by(100).map(|budget| script.folded(budget));
+    let kept: Vec<_> =
+        folds.map(|text| ["4100", "4207"].map(|it| text.contains(&format!("port {it}")))).collect();
+    assert!(!kept.contains(&[true, false]) && kept.iter().any(|[_, new]| *new), "{kept:?}");
+}

@@ -16,6 +16,9 @@ pub struct Args {
     /// The budget, or several such as 16k,32k
     #[arg(long, value_name = "N", value_parser = io::size, value_delimiter = ',', default_value = "32k")]
     budget: Vec<usize>,
+    /// How many cuts each session gets; more give steadier figures
+    #[arg(long, value_name = "N", default_value_t = 4, value_parser = clap::value_parser!(u16).range(1..))]
+    cuts: u16,
     /// Place the cuts as for this budget [default: the largest]
     #[arg(long, value_name = "N", value_parser = io::size)]
     cuts_for: Option<usize>,
@@ -30,10 +33,17 @@ pub struct Args {
 }
 
 pub fn run(
-    Args { inputs, budget, cuts_for, cost_calls, misses, setup }: Args,
+    Args { inputs, budget, cuts, cuts_for, cost_calls, misses, setup }: Args,
 ) -> Result<(), Failure> {
     let (contenders, sessions) = (setup.contenders(&[])?, setup.sessions(&inputs, Footing::Chat)?);
-    let evaluation = LaterUse { budgets: budget, cuts_for, cost_calls, misses, seed: setup.seed };
+    let evaluation = LaterUse {
+        budgets: budget,
+        cuts: cuts.into(),
+        cuts_for,
+        cost_calls,
+        misses,
+        seed: setup.seed,
+    };
     let report = watched(|progress| evaluation.run(&sessions, &contenders, progress));
     let Some(first) = report.results.first() else {
         return Err(Failure::input(
