@@ -9,8 +9,8 @@ use foldhash::{HashMap, HashSet};
 
 use super::{Archive, ArchiveError, Conversation, Entry};
 
-/// An archive that lasts as long as the process. It grows with every fold, so a host that runs
-/// for long wraps it in a [`Capped`](super::Capped).
+/// An archive that lasts as long as the process. It grows with every fold unless it is
+/// [`Capped`](super::Capped), as a window's own is.
 #[derive(Default)]
 pub struct MemoryArchive {
     scopes: RwLock<HashMap<String, Scope>>,

@@ -32,7 +32,7 @@ pub use prune::{Capped, Prune};
 pub(crate) use search::unescaped_words;
 #[cfg(feature = "sqlite")]
 pub use sqlite::SqliteArchive;
-pub(crate) use store::{Correction, Originals, Store};
+pub(crate) use store::{Correction, Originals, Store, naming_length};
 
 /// Opens or makes the archive at `place`: a `postgres://` URL, or else an SQLite file.
 #[cfg(feature = "sqlite")]

@@ -3,7 +3,8 @@
 //! | Key | Value |
 //! |---|---|
 //! | `message/PREFIX` | the JSON of the message that ends this prefix of a history |
-//! | `history/HANDLE` | a history's format, and the keys of its messages |
+//! | `keys/PREFIX` | the keys of the block of messages that ends this prefix |
+//! | `history/HANDLE` | a history's format, its whole blocks, and the keys of the messages after them |
 //! | `text/HANDLE` | a text that stands outside any history |
 //! | `shelf/CONVERSATION/LENGTH/HANDLE` | a history or text that can be searched, and its title |
 //! | `plan/KEY` | a fold, under the hash of its prefix and settings |
@@ -21,6 +22,8 @@ use crate::conversation::{
 };
 
 const TITLE_CHARS: usize = 80;
+/// Messages are listed in blocks, which later folds share, so that a fold does not list them all again.
+const BLOCK: usize = 256;
 
 /// What a provider's answer taught about the size of one request.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -36,6 +39,8 @@ pub(crate) struct Correction {
 #[derive(Serialize, Deserialize)]
 struct History {
     format: String,
+    #[serde(default)]
+    blocks: Vec<String>,
     messages: Vec<String>,
 }
 
@@ -80,11 +85,9 @@ pub(crate) struct Originals<'a> {
 }
 
 impl<'a> Originals<'a> {
-    /// The name of its conversation. Many sessions open with the same words, so the name also
-    /// takes in the model's first reply.
+    /// The name of its conversation.
     pub fn conversation(&self) -> String {
-        let reply = self.messages.iter().position(|message| message.role == Role::Assistant);
-        Handle::of(self.prefixes[reply.map_or(self.messages.len(), |at| at + 1)]).to_string()
+        Handle::of(self.prefixes[naming_length(self.messages)]).to_string()
     }
 
     pub fn entries(self, conversation: &str) -> Result<Vec<Entry<'a>>, ArchiveError> {
@@ -95,12 +98,25 @@ impl<'a> Originals<'a> {
             .collect();
         if !messages.is_empty() {
             let handle = Handle::of(prefixes[messages.len()]);
-            let history = History { format: format.into(), messages: keys };
+            let (whole, rest) = keys.as_chunks::<BLOCK>();
+            let ends = prefixes.iter().step_by(BLOCK).skip(1).take(whole.len());
+            let blocks: Vec<_> = ends.map(|prefix| format!("keys/{prefix:032x}")).collect();
+            for (key, block) in blocks.iter().zip(whole) {
+                entries.push(entry(key.clone(), &block.as_slice())?);
+            }
+            let history = History { format: format.into(), blocks, messages: rest.to_vec() };
             entries.push(entry(format!("history/{handle}"), &history)?);
             entries.push(Shelved::entry(conversation, handle, messages.len(), opening(messages))?);
         }
         Ok(entries)
     }
+}
+
+/// How many of its first messages name a conversation. Many sessions open with the same words, so
+/// the name also takes in the model's first reply.
+pub(crate) fn naming_length(history: &[Message<'_>]) -> usize {
+    let reply = history.iter().position(|message| message.role == Role::Assistant);
+    reply.map_or(history.len(), |at| at + 1)
 }
 
 fn texts<'a>(message: &'a Message<'_>) -> Vec<&'a str> {
@@ -159,13 +175,18 @@ impl Store {
 
     /// The format's name and the JSON of each message, if all of them are there.
     pub fn history(&self, handle: Handle) -> Result<Option<(String, Vec<String>)>, ArchiveError> {
-        let Some(History { format, messages }) =
+        let Some(History { format, blocks, messages }) =
             self.json(format!("history/{}", handle.whole()))?
         else {
             return Ok(None);
         };
-        let messages: Option<Vec<_>> =
-            self.archive.get(&self.scope, &messages)?.into_iter().collect();
+        let mut keys: Vec<String> = Vec::new();
+        for block in self.archive.get(&self.scope, &blocks)? {
+            let Some(block) = block else { return Ok(None) };
+            keys.extend(serde_json::from_str::<Vec<_>>(&block).map_err(ArchiveError::new)?);
+        }
+        keys.extend(messages);
+        let messages: Option<Vec<_>> = self.archive.get(&self.scope, &keys)?.into_iter().collect();
         Ok(messages.map(|messages| (format, messages)))
     }
 

@@ -30,6 +30,14 @@ pub(crate) struct Document {
     pub shorter: Vec<String>,
 }
 
+impl Document {
+    /// A line for each of `documents` with its handle, for a record that has no room to name them.
+    pub fn index(documents: &[Self]) -> String {
+        let line = |it: &Self| format!("{} {}\n", Handle::of_text(&it.text), it.name);
+        documents.iter().map(line).collect()
+    }
+}
+
 struct Claimant<'d> {
     name: &'d str,
     text: &'d str,

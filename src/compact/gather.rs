@@ -9,8 +9,8 @@ use super::unwrap::{HEADLINE_BYTES, LONGEST_PASSAGE, arguments, excerpts, output
 use super::{Fold, carried, cues};
 use crate::budget::Segment;
 use crate::conversation::{
-    Action, Call, Calls, Content, Effect, Handle, Plan, Role, Stamp, ToolResult, Voice, items,
-    voices,
+    Action, Call, Calls, Content, Effect, Handle, Plan, Role, Stamp, ToolResult, Voice,
+    is_expansion, items, voices,
 };
 use crate::slice::{numbered_line, strip_colour};
 
@@ -145,6 +145,9 @@ impl<'f> Material<'f> {
                 }
                 (Content::Text(text), Role::System) => {
                     _ = material.quote(Segment::Host, "a system message said", Kind::Output, text)
+                }
+                (Content::Text(text), Role::User) if is_expansion(&history[at], place.1) => {
+                    material.instructions(text)
                 }
                 (Content::Text(text), Role::User) => {
                     reply

@@ -138,7 +138,7 @@ impl Fold<'_> {
         }
         let material = Material::gather(self, &plan);
         let stamp = Stamp { handle: self.handle, replaces: plan.recent, kept: plan.after.len() };
-        let mut record = Record::new(stamp, &material, self.recall_tool);
+        let mut record = Record::new(stamp, &material, self);
         let count = |text: &str| self.meter.counter.count(text);
         let lines = Lines::of(&material);
         let slicer = self.slicer();

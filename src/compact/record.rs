@@ -6,12 +6,12 @@
 use std::borrow::Cow;
 use std::fmt::Write;
 
-use super::Fold;
 use super::gather::{Group, Kind, Material};
 use super::lines::Lines;
 use super::select::Pick;
+use super::{Document, Fold};
 use crate::budget::Segment;
-use crate::conversation::Stamp;
+use crate::conversation::{Handle, Stamp};
 
 pub(super) const HISTORY: &str = "## What happened, oldest first";
 pub(super) const FILES: &str = "## Files, with excerpts as last seen";
@@ -29,6 +29,8 @@ pub(super) struct Record<'r> {
     stamp: Stamp,
     material: &'r Material<'r>,
     recall_tool: Option<&'r str>,
+    /// Where documents that are left out can be found.
+    index: Handle,
     pub documents: Vec<(String, Option<String>)>,
     pub words: Vec<Option<String>>,
     pub steps: String,
@@ -36,9 +38,23 @@ pub(super) struct Record<'r> {
 }
 
 impl<'r> Record<'r> {
-    pub fn new(stamp: Stamp, material: &'r Material<'r>, recall_tool: Option<&'r str>) -> Self {
+    pub fn new(stamp: Stamp, material: &'r Material<'r>, fold: &Fold<'r>) -> Self {
+        // Instructions that the host sent are in the history, which the record's own handle covers.
+        let index = match fold.documents {
+            [] => stamp.handle,
+            documents => Handle::of_text(&Document::index(documents)),
+        };
         let (documents, words, steps, summary) = Default::default();
-        Self { stamp, material, recall_tool, documents, words, steps, summary }
+        Self {
+            stamp,
+            material,
+            recall_tool: fold.recall_tool,
+            index,
+            documents,
+            words,
+            steps,
+            summary,
+        }
     }
 
     /// The tokens that the record takes with nothing in it.
@@ -88,7 +104,11 @@ impl<'r> Record<'r> {
             );
         }
         if let left_out @ 1.. = self.documents.iter().filter(|(_, text)| text.is_none()).count() {
-            let _ = writeln!(out, "({left_out} documents left out for lack of room)");
+            let _ = writeln!(
+                out,
+                "({left_out} documents left out for lack of room; see handle {})",
+                self.index
+            );
         }
         let (mut history, mut files) = (String::new(), String::new());
         let mut words = material.words.iter().zip(&self.words).enumerate().peekable();

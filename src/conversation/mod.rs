@@ -20,7 +20,7 @@ pub(crate) use lineage::{Family, Lineage};
 pub(crate) use plan::{Cut, Plan, Stamp};
 pub(crate) use steps::{Calls, Steps};
 pub(crate) use tally::Tally;
-pub(crate) use voice::{Voice, host_note, is_typed, voices};
+pub(crate) use voice::{Voice, host_note, is_expansion, is_typed, voices};
 
 /// A request without its provider's spelling.
 #[derive(Clone, Debug, Default)]

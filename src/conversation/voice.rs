@@ -93,6 +93,14 @@ pub(crate) fn is_typed(message: &Message<'_>) -> bool {
     message.role == Role::User && spans.any(|(voice, _)| voice == Voice::User)
 }
 
+/// Whether part `index` of `message` is the prompt that a slash command stands for. Claude Code
+/// sends it with no mark of its own, after the part that names the command.
+pub(crate) fn is_expansion(message: &Message<'_>, index: usize) -> bool {
+    let text = |index: usize| message.parts.get(index).and_then(Part::as_text).unwrap_or_default();
+    let is_unmarked = || voices(text(index)).iter().all(|(voice, _)| *voice == Voice::User);
+    text(index.wrapping_sub(1)).trim_start().starts_with("<command-message>") && is_unmarked()
+}
+
 /// Splits a text in the user role by speaker.
 pub(crate) fn voices(text: &str) -> Vec<(Voice, &str)> {
     let mut spans = Vec::new();

@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use super::fit::Weighed;
 use super::{Error, Fitted, Window};
 use crate::archive::{Correction, Store};
-use crate::conversation::Hash;
+use crate::conversation::{Hash, Role};
 use crate::wire::{Usage, overflow};
 
 /// What is left of the margin once the provider has counted the prefix, as a share of the budget.
@@ -34,7 +34,11 @@ pub(super) struct Corrections {
 
 impl Corrections {
     pub fn load(store: &Store, weighed: &Weighed<'_, '_>, budget: usize) -> Result<Self, Error> {
-        let stored = store.corrections(weighed.place().conversation)?;
+        let mut stored = store.corrections(weighed.place().conversation)?;
+        // The first request was made before the reply that names the conversation.
+        if let Some(reply) = weighed.history.iter().position(|it| it.role == Role::Assistant) {
+            stored.extend(store.corrections(weighed.prefixes[reply])?);
+        }
         let places: HashMap<_, _> =
             weighed.prefixes.iter().zip(0..).take_while(|_| !stored.is_empty()).collect();
         let step = |(prefix, correction): &(Hash, Correction)| {
@@ -61,8 +65,8 @@ impl Corrections {
 impl Window {
     /// Corrects the count of later requests by what the provider reported for `fitted`.
     ///
-    /// A higher count makes them fold sooner, by up to half the budget. A lower one gives back the margin, but never lets the
-    /// best estimate exceed the budget.
+    /// A higher count makes them fold sooner, by up to half the budget. A lower one gives back the
+    /// margin, but never lets the best estimate exceed the budget.
     pub fn observe(&self, fitted: &Fitted, usage: Usage) -> Result<(), Error> {
         let share = |share: f64| (fitted.budget as f64 * share) as isize;
         let (tokens, bound) = (fitted.after.tokens as isize, fitted.after.bound as isize);

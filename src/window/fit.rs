@@ -7,6 +7,7 @@ use super::corrections::{Corrections, Place};
 use super::plan::Halt;
 use super::summary::Prose;
 use super::{Error, Fitted, FoldInfo, Window};
+use crate::archive::naming_length;
 use crate::budget::{Cost, Meter, Segment, entries};
 use crate::compact::{self, MIN_ROOM, Point};
 use crate::conversation::{Handle, Hash, Message, Plan, Role, chain};
@@ -36,9 +37,15 @@ impl<'r, 'a> Weighed<'r, 'a> {
         Self { request, history: &conversation.messages[head..], prefixes, costs, fixed, total }
     }
 
+    /// The hash of the first message, which every request of a conversation has.
+    pub fn opening(&self) -> Hash {
+        self.prefixes[self.history.len().min(1)]
+    }
+
     pub fn place(&self) -> Place {
-        let end = self.history.len();
-        Place { conversation: self.prefixes[end.min(1)], prefix: self.prefixes[end] }
+        let [conversation, prefix] =
+            [naming_length(self.history), self.history.len()].map(|length| self.prefixes[length]);
+        Place { conversation, prefix }
     }
 }
 

@@ -24,10 +24,13 @@ pub use inspect::{Report, Spend, Totals};
 pub use settings::{Attachment, Settings};
 pub use summary::{Prompt, Summaries, Summarizer, SummaryError, SummaryFuture};
 
-use crate::archive::{Archive, MemoryArchive, Store};
+use crate::archive::{Archive, Capped, MemoryArchive, Store};
 use crate::budget::{Limit, Memo, Meter, Segment};
 use crate::tokens::Counter;
 use crate::wire::Format;
+
+/// What a window keeps in its own memory before it lets the oldest conversations go.
+const MEMORY_BYTES: u64 = 500_000_000;
 
 /// Fits requests into a token budget.
 ///
@@ -54,7 +57,8 @@ pub struct Window {
 
 impl Default for Window {
     fn default() -> Self {
-        let store = Store { archive: Arc::new(MemoryArchive::default()), scope: String::new() };
+        let archive = Arc::new(Capped::new(Arc::new(MemoryArchive::default()), MEMORY_BYTES));
+        let store = Store { archive, scope: String::new() };
         Self {
             settings: Settings::default(),
             counter: None,

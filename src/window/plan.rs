@@ -5,7 +5,7 @@ use super::summary::{Job, Prose};
 use super::{Error, Window};
 use crate::archive::{ArchiveError, Originals, Store};
 use crate::budget::Meter;
-use crate::compact::{self, Fold, Point};
+use crate::compact::{self, Document, Fold, Point};
 use crate::conversation::{Handle, Hash, Hasher, Message, Plan};
 use crate::wire::{Format, ReadError};
 
@@ -57,7 +57,7 @@ impl Window {
         prose: Option<&Prose>,
     ) -> Result<Plan, Halt> {
         let Weighed { request, prefixes, .. } = weighed;
-        let (conversation, tools) = (weighed.place().conversation, &request.conversation.tools);
+        let (conversation, tools) = (weighed.opening(), &request.conversation.tools);
         let recall_tool = crate::recall::name_in(tools);
         let settings = serde_json::to_string(&self.settings).unwrap_or_default();
         let place = meter
@@ -97,9 +97,15 @@ impl Window {
         let mut plan = Plan { made_at: weighed.history.len(), ..fold.plan(layout, summary) };
         plan.notes.extend(notes.into_iter().chain(prose.and_then(Prose::note)));
         let originals = originals(request.format, history, prefixes);
-        let name = originals.conversation();
+        // A preface covers no message, and must not be filed with every other conversation's.
+        let name = match point.at {
+            0 => Handle::of(conversation).to_string(),
+            _ => originals.conversation(),
+        };
         let mut entries = originals.entries(&name)?;
-        entries.extend(documents.iter().map(|document| Store::text_entry(&document.text)));
+        let index = (!documents.is_empty()).then(|| Document::index(&documents));
+        let texts = documents.iter().map(|document| &document.text).chain(&index);
+        entries.extend(texts.map(|text| Store::text_entry(text)));
         Ok(self.store.put_plan(&name, key, plan, entries)?)
     }
 }

@@ -1,5 +1,8 @@
 //! What a fold holds.
 
+use std::sync::Arc;
+
+use ctxfold::archive::{Archive, MemoryArchive};
 use ctxfold::{Format, Recall, Window};
 use serde_json::json;
 
@@ -221,4 +224,46 @@ fn an_old_value_is_not_kept_without_the_new_one() {
     let kept: Vec<_> =
         folds.map(|text| ["4100", "4207"].map(|it| text.contains(&format!("port {it}")))).collect();
     assert!(!kept.contains(&[true, false]) && kept.iter().any(|[_, new]| *new), "{kept:?}");
+}
+
+#[test]
+fn the_prompt_behind_a_slash_command_is_not_the_users_words() {
+    let mut request = Script::new("Go").work(30).request(Format::Anthropic);
+    let command = "<command-message>review</command-message>\n<command-name>/review</command-name>\n<command-args>the parser</command-args>";
+    request["messages"][0]["content"] = json!([
+        {"type": "text", "text": command},
+        {"type": "text", "text": "Read the diff and list its faults."},
+    ]);
+    let text = text_of(&body(&fit(&request, 5000)));
+    assert!(text.contains(" current request>\nthe parser\n</user>"), "{text}");
+    assert!(text.contains("Read the diff and list its faults.\n</document>"), "{text}");
+}
+
+#[test]
+fn documents_that_get_no_room_can_be_recalled() {
+    let attach = |window: Window, n: u64| window.attach(format!("ticket {n}"), log(n, 30), 0);
+    let window = (0..60).fold(Window::new().budget(3000), attach);
+    let request = Script::new("Go").work(30).request(Format::OpenAiChat).to_string();
+    let fitted = window.fit(&request).unwrap();
+    let recall = |from: &str| window.recall_archived(&Recall::handle(from[..16].parse().unwrap()));
+    let index = recall(fitted.body().split_once("room; see handle ").unwrap().1).unwrap();
+    let line = index.lines().find(|line| line.ends_with(" ticket 59")).unwrap();
+    assert_eq!(recall(line).unwrap(), log(59, 30));
+}
+
+#[test]
+fn the_archive_grows_with_the_history_and_not_with_its_square() {
+    let archive = Arc::new(MemoryArchive::default());
+    let window = Window::new().budget(3000).archive(archive.clone());
+    let script = (0..3000).fold(Script::new("Go"), |script, n| script.run("date", &n.to_string()));
+    let mut sizes = Vec::new();
+    for end in script.calls().into_iter().step_by(100) {
+        let fitted = window.fit(&script.up_to(Format::OpenAiChat, end).to_string()).unwrap();
+        sizes.push(archive.list().unwrap().iter().map(|it| it.bytes).sum::<u64>());
+        if let Some(fold) = fitted.fold().filter(|_| sizes.len() == 30) {
+            let item = Recall::handle(fold.handle.item(2001));
+            assert_eq!(window.recall_archived(&item).unwrap(), "999");
+        }
+    }
+    assert!(sizes[29] - sizes[24] < (sizes[9] - sizes[4]) * 3 / 2, "{sizes:?}");
 }

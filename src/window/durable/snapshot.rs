@@ -114,6 +114,6 @@ impl Window {
         entries: [(String, String); N],
     ) -> Result<(), ArchiveError> {
         let entries = entries.map(|(key, value)| Entry::new(key, value));
-        self.store.put(&Handle::of(weighed.place().conversation).to_string(), &entries)
+        self.store.put(&Handle::of(weighed.opening()).to_string(), &entries)
     }
 }
