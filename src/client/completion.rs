@@ -3,7 +3,6 @@
 use serde_json::{Value, json};
 
 use super::{Client, ClientError};
-use crate::conversation::{Family, Lineage};
 use crate::wire::{Format, Usage};
 
 /// A model's answer to one prompt.
@@ -21,14 +20,7 @@ pub struct Completion {
 impl Client {
     /// Sends `prompt` as a user's message, and returns an answer of at most `max_tokens`.
     pub fn complete(&self, prompt: &str, max_tokens: usize) -> Result<Completion, ClientError> {
-        let limit = match self.format {
-            Format::OpenAiResponses => "max_output_tokens",
-            // OpenAI's models refuse the older name, and some other servers know no other.
-            Format::OpenAiChat if Lineage::of(&self.model).family == Family::OpenAi => {
-                "max_completion_tokens"
-            }
-            _ => "max_tokens",
-        };
+        let limit = self.output_limit_field();
         let mut request = json!({ "model": self.model, limit: max_tokens });
         request[self.format.list_name()] = json!([{ "role": "user", "content": prompt }]);
         if self.format == Format::OpenAiResponses {

@@ -19,25 +19,33 @@ pub struct Event {
 }
 
 /// The events of one reply. An error event, or a stream that stops short, is the last item and an
-/// `Err`. Dropping this hangs up.
+/// `Err`. A server that does not stream gives its whole reply as one event. Dropping this hangs up.
 pub struct Events {
     client: Client,
     lines: Lines<BufReader<BodyReader<'static>>>,
     /// Whether the model has said that its reply is whole.
     complete: bool,
     ended: bool,
+    is_one_document: bool,
 }
 
 impl Events {
     pub(super) fn new(client: Client, body: Body) -> Self {
+        let is_one_document = body.mime_type() == Some("application/json");
         let lines = BufReader::new(body.into_with_config().limit(MOST_BYTES).reader()).lines();
-        Self { client, lines, complete: false, ended: false }
+        Self { client, lines, complete: false, ended: false, is_one_document }
     }
 
     fn read(&mut self) -> Result<Option<Event>, ClientError> {
         let (mut name, mut data) = (String::new(), Vec::new());
         for line in &mut self.lines {
             let line = line.map_err(|error| self.client.failed(error.into()))?;
+            // Some servers mislabel their stream.
+            self.is_one_document &= !data.is_empty() || line.is_empty() || line.starts_with('{');
+            if self.is_one_document {
+                data.extend(Some(line).filter(|line| !line.is_empty()));
+                continue;
+            }
             let (field, value) = line.split_once(':').unwrap_or((&line, ""));
             let value = value.strip_prefix(' ').unwrap_or(value);
             match field.trim_start_matches('\u{feff}') {
@@ -48,6 +56,10 @@ impl Events {
                 _ if line.is_empty() => return self.judge(Event { name, data: data.join("\n") }),
                 _ => {}
             }
+        }
+        if std::mem::take(&mut self.is_one_document) && !data.is_empty() {
+            self.complete = true;
+            return self.judge(Event { name, data: data.join("\n") });
         }
         if self.complete { Ok(None) } else { Err(ClientError::Reply("the stream stopped short")) }
     }

@@ -13,6 +13,7 @@ mod error;
 mod events;
 mod send;
 
+use std::borrow::Cow;
 use std::fmt;
 use std::net::IpAddr;
 use std::time::Duration;
@@ -23,6 +24,7 @@ pub use completion::Completion;
 pub use error::ClientError;
 pub use events::{Event, Events};
 
+use crate::conversation::{Family, Lineage};
 use crate::wire::Format;
 
 /// Where each format is served, below the API's version.
@@ -109,6 +111,12 @@ impl Client {
         self
     }
 
+    /// A client for another `model` at the same endpoint.
+    pub fn with_model(mut self, model: &str) -> Self {
+        model.clone_into(&mut self.model);
+        self
+    }
+
     /// The format of the requests that the endpoint takes.
     pub fn format(&self) -> Format {
         self.format
@@ -117,6 +125,27 @@ impl Client {
     /// The model's name.
     pub fn model(&self) -> &str {
         &self.model
+    }
+
+    /// The field of a request that limits the tokens of its reply.
+    pub fn output_limit_field(&self) -> &'static str {
+        match self.format {
+            Format::OpenAiResponses => "max_output_tokens",
+            // OpenAI's models refuse the older name, and some other servers know no other.
+            Format::OpenAiChat if Lineage::of(&self.model).family == Family::OpenAi => {
+                "max_completion_tokens"
+            }
+            _ => "max_tokens",
+        }
+    }
+
+    /// `text` with `[key]` in place of the key. A key of under 16 bytes is taken for a stand-in, as
+    /// local servers have, and left alone.
+    pub fn hide_key<'t>(&self, text: &'t str) -> Cow<'t, str> {
+        match &self.key {
+            Some(key) if key.len() >= 16 && text.contains(key) => self.redact(text).into(),
+            _ => text.into(),
+        }
     }
 
     /// The server's name, without the parts of a URL that can hold a secret.
