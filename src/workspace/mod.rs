@@ -22,6 +22,7 @@ mod servers;
 mod shrink;
 mod skills;
 mod state;
+mod subagents;
 mod write;
 
 use std::path::{Path, PathBuf};
@@ -30,7 +31,10 @@ use serde::{Deserialize, Serialize};
 
 pub use servers::Server;
 pub use state::{Activity, Item, Kind, State};
+pub use subagents::Subagent;
 pub use write::WriteError;
+#[cfg(feature = "host")]
+pub(crate) use {subagents::split_rules, write::replace};
 
 use crate::gate::Places;
 pub use crate::gate::{Problem, Source};

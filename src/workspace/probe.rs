@@ -5,7 +5,6 @@ use std::process::{Command, Stdio};
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
-use regex::{Captures, Regex};
 use serde_json::{Value, json};
 
 use super::{Problem, Server};
@@ -32,27 +31,10 @@ impl Server {
         listed.map_err(|cause| Problem::new(&self.path, format!("server {} {cause}", self.name)))
     }
 
-    /// A string of the configuration with `${NAME}` and `${NAME:-default}` filled in.
-    fn expand(&self, value: &Value) -> String {
-        let variable = Regex::new(r"\$\{(\w+)(?::-([^}]*))?\}").expect("the pattern is valid");
-        let fill = |found: &Captures<'_>| match (&found[1], &self.plugin_root) {
-            ("CLAUDE_PLUGIN_ROOT", Some(root)) => root.display().to_string(),
-            (name, _) => std::env::var(name)
-                .unwrap_or_else(|_| found.get(2).map_or(&found[0], |it| it.as_str()).into()),
-        };
-        value.as_str().map_or(value.to_string(), |text| variable.replace_all(text, fill).into())
-    }
-
-    fn pairs(&self, key: &str) -> impl Iterator<Item = (&String, String)> {
-        let pairs = self.entry[key].as_object().into_iter().flatten();
-        pairs.map(|(name, value)| (name, self.expand(value)))
-    }
-
     fn over_stdio(&self, deadline: Instant) -> Outcome<String> {
-        let arguments = self.entry["args"].as_array().into_iter().flatten();
-        let mut child = Command::new(self.expand(&self.entry["command"]))
-            .args(arguments.map(|argument| self.expand(argument)))
-            .envs(self.pairs("env"))
+        let mut child = Command::new(self.command())
+            .args(self.args())
+            .envs(self.env())
             .current_dir(&self.dir)
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
@@ -89,12 +71,12 @@ impl Server {
         let mut session = None;
         list(|message| {
             let left = deadline.checked_duration_since(Instant::now()).ok_or(LATE)?;
-            let request = ureq::post(self.expand(&self.entry["url"])).config();
+            let request = ureq::post(self.url()).config();
             let mut request = (request.timeout_global(Some(left)).max_redirects(0).build())
                 .header("accept", "application/json, text/event-stream")
                 .header("mcp-protocol-version", PROTOCOL)
                 .content_type("application/json");
-            for (name, value) in self.pairs("headers").chain(self.pairs("http_headers")) {
+            for (name, value) in self.headers() {
                 request = request.header(name, value);
             }
             if let Some(session) = &session {

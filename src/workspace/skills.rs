@@ -53,12 +53,18 @@ pub(super) fn plugins(loader: &mut Loader<'_>) -> Vec<Plugin> {
     plugins
 }
 
-/// Lists every skill, and loads the bodies of those that were invoked. Of two with one name, the
-/// first found wins.
-pub(super) fn load(loader: &mut Loader<'_>, plugins: &[Plugin]) {
+/// The `.claude` folders that hold skills and subagents: managed, the user's, then the project's.
+pub(super) fn homes(loader: &Loader<'_>) -> Vec<(Source, PathBuf)> {
     let mut homes = vec![(Source::Managed, loader.places.managed_dir().join(".claude"))];
     homes.extend(loader.places.claude_dir().map(|dir| (Source::User, dir)));
     homes.extend(loader.repository().iter().map(|dir| (Source::Project, dir.join(".claude"))));
+    homes
+}
+
+/// Lists every skill, and loads the bodies of those that were invoked. Of two with one name, the
+/// first found wins.
+pub(super) fn load(loader: &mut Loader<'_>, plugins: &[Plugin]) {
+    let homes = homes(loader);
     let mut found = Vec::new();
     for list in [skills_in, commands_in] {
         for (source, home) in &homes {

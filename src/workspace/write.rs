@@ -104,7 +104,7 @@ impl Workspace {
         let (bom, text) = old.split_at(old.len() - old.trim_start_matches('\u{feff}').len());
         let new = format!("{bom}{}", edit(text)?);
         if new != old {
-            replace(&real, folder, &new).map_err(failed)?;
+            replace(&real, &new).map_err(failed)?;
         }
         Ok(path)
     }
@@ -124,11 +124,20 @@ fn memory_file(loader: &Loader<'_>) -> (Source, PathBuf) {
     }
 }
 
-fn replace(path: &Path, folder: &Path, text: &str) -> io::Result<()> {
+/// Puts `text` at `path` in one step, with the owner and permissions of the file that was there.
+pub(crate) fn replace(path: &Path, text: &str) -> io::Result<()> {
+    let folder = path.parent().unwrap_or(path);
     let mut draft = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
     if let Ok(old) = path.metadata() {
         if old.permissions().readonly() {
             return Err(io::Error::new(io::ErrorKind::PermissionDenied, "the file is read-only"));
+        }
+        #[cfg(unix)]
+        {
+            use std::os::unix::fs::{MetadataExt, fchown};
+            // Only root may give a file away, but anyone may keep a group that they are in.
+            let _ = fchown(draft.as_file(), Some(old.uid()), Some(old.gid()))
+                .or_else(|_| fchown(draft.as_file(), None, Some(old.gid())));
         }
         draft.as_file().set_permissions(old.permissions())?;
     }
