@@ -54,8 +54,14 @@ impl Action {
         let arguments = document.root();
         let path = arguments.any(PATH).text().into_owned();
         let command = arguments.any(&["command", "cmd"]);
+        let commands: Vec<_> = arguments.get("commands").items().filter_map(Value::str).collect();
         if let Some(change) = patch(&arguments.any(&["input", "patch"]).text()) {
             change
+        } else if let Some(change) = operation(arguments, &path) {
+            change
+        } else if !commands.is_empty() {
+            let command = commands.join("\n");
+            Self::Run { reads: shell_read(&command), command }
         } else if !path.is_empty() {
             on_file(&call.name, path, arguments)
         } else if command.exists() {
@@ -144,6 +150,17 @@ fn shell_read(command: &str) -> Option<(String, bool)> {
     let files: Vec<_> =
         stages[0][1..].iter().map(|word| word.trim_matches(['\'', '"'])).filter(is_file).collect();
     (files.len() == 1).then(|| (files[0].into(), whole))
+}
+
+/// One file's part of a patch, as OpenAI's own `apply_patch` tool gives it.
+fn operation(arguments: Value<'_, '_>, path: &str) -> Option<Action> {
+    let verb = match &*arguments.get("type").text() {
+        "create_file" => "Add",
+        "update_file" => "Update",
+        "delete_file" => "Delete",
+        _ => return None,
+    };
+    patch(&format!("*** Begin Patch\n*** {verb} File: {path}\n{}", arguments.get("diff").text()))
 }
 
 /// The changes in Codex's patch format: one effect for each hunk.

@@ -5,9 +5,10 @@ use std::borrow::Cow;
 use super::check::{MAX_CACHE_MARKS, cache_marks, is_long_lived};
 use super::{Format, Request, anthropic, chat, gemini, responses};
 use crate::conversation::{Content, Cut, Lineage, Message, Part, Plan, Role, Thinking};
-use crate::json::{Object, Splices, Value, array, quote};
+use crate::json::{Document, Object, Splices, Value, array, quote};
 
 const BINDING_BETA: &str = "thinking-binding-controls-2026-08-01";
+const UPDATE: &str = "configuration_update";
 
 impl<'a> Request<'a> {
     /// The request as `plan` would have it.
@@ -35,7 +36,16 @@ impl<'a> Request<'a> {
         };
         let turn_at =
             later.clone().rfind(spoken).filter(|&at| required && history[at].has_result());
+        // OpenAI refuses two updates in a row, which they become when what parted them goes.
+        let is_update = |message: &Message| {
+            message.has(|it| matches!(it, Content::Other { kind, .. } if kind == UPDATE))
+        };
+        let mut follows_update = false;
         for at in later {
+            let updates = history.get(at).is_some_and(is_update);
+            if std::mem::replace(&mut follows_update, updates) && updates {
+                messages.push(format.user_text(Plan::NEW_TURN).into());
+            }
             messages.extend(keep(&at));
             if turn_at == Some(at) {
                 messages.push(format.user_text(Plan::NEW_TURN).into());
@@ -88,7 +98,8 @@ impl<'a> Request<'a> {
     }
 }
 
-/// One message with its cuts made and, if asked, its thinking gone. `None` if nothing is left.
+/// One message with its cuts made and, if asked, without what is bound to the earlier prefix: its
+/// thinking, and citations by number. `None` if nothing is left.
 fn edit<'a, 'c>(
     message: &Message<'a>,
     format: Format,
@@ -103,7 +114,9 @@ fn edit<'a, 'c>(
     }
     let stale = |part: &&Part| strip && matches!(part.content, Content::Thinking { .. });
     let stripped = message.parts.iter().filter(stale).count();
-    if stripped == 0 && cuts.peek().is_none() {
+    let citations: Vec<_> =
+        message.parts.iter().filter(|_| strip).filter_map(numbered_citations).collect();
+    if stripped == 0 && citations.is_empty() && cuts.peek().is_none() {
         return Some(message.raw.into());
     }
     if stripped == message.parts.len() {
@@ -111,6 +124,7 @@ fn edit<'a, 'c>(
     }
     let mut splices = Splices::new(message.raw);
     message.parts.iter().filter(stale).for_each(|part| splices.remove(part.raw));
+    citations.into_iter().for_each(|list| splices.replace(list, "null".into()));
     let leaves: Vec<_> = message.leaves().collect();
     for (cut, part) in cuts.filter_map(|cut| Some((cut, *leaves.get(cut.leaf)?))) {
         let in_result = || !message.parts.iter().any(|top| std::ptr::eq(top, part));
@@ -131,4 +145,13 @@ fn edit<'a, 'c>(
         }
     }
     Some(splices.finish().into())
+}
+
+/// A text's citations, if they name a source by its place in the request.
+fn numbered_citations<'a>(part: &Part<'a>) -> Option<&'a str> {
+    let by_number = |side: &&str| {
+        side.contains("\"document_index\"") || side.contains("\"search_result_index\"")
+    };
+    part.beside_slot().into_iter().find(by_number)?;
+    Some(Document::parse(part.raw).ok()?.root().get("citations").raw())
 }

@@ -198,3 +198,22 @@ pub(super) fn write_part(part: &Part<'_>) -> Option<String> {
     };
     Some(object.end())
 }
+
+/// Gives the request's own resolution to the media that name none.
+pub(super) fn resolve_media(root: Value<'_, '_>, messages: &mut [Message<'_>]) {
+    let config = settings(root).or(root.get("config"));
+    let Some(level) = config.any(&["mediaResolution", "media_resolution"]).str() else { return };
+    for part in messages.iter_mut().flat_map(|message| &mut message.parts) {
+        let leaves = match &mut part.content {
+            Content::Result(result) => &mut result.parts[..],
+            _ => std::slice::from_mut(part),
+        };
+        for leaf in leaves {
+            if let Content::Media(media) = &mut leaf.content
+                && (media.detail.is_empty() || media.detail.starts_with('@'))
+            {
+                media.detail = format!("{level}{}", media.detail).into();
+            }
+        }
+    }
+}

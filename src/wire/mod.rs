@@ -86,6 +86,9 @@ impl<'a> Request<'a> {
             _ if conversation.options.server_held.is_some() => Vec::new(),
             _ => return Err(ReadError::shape(name, "expected an array of messages")),
         };
+        if format == Format::Gemini {
+            gemini::resolve_media(root, &mut conversation.messages);
+        }
         Ok(Self { document, format, conversation })
     }
 
