@@ -43,8 +43,10 @@ def broken_rules(request):
 class Provider:
     """`script` takes a request, and returns the reply's text and its calls as (id, name, input)."""
 
-    def __init__(self, script, strict=True):
+    def __init__(self, script, strict=True, surplus=None):
         self.script, self.strict, self.limit = script, strict, None
+        # How many more tokens it reports than it counts. Without this it reports no usage.
+        self.surplus = surplus
         self.requests, self.rejections = [], []
         provider = self
 
@@ -96,7 +98,9 @@ class Provider:
             return 400, "application/json", json.dumps({"type": "error", "error": error})
         self.requests.append(request)
         reply = chat if "chat" in path else anthropic
-        message = reply(request, tokens, *self.script(request))
+        message = reply(
+            request, 0 if self.surplus is None else tokens + self.surplus, *self.script(request)
+        )
         if request.get("stream"):
             return 200, "text/event-stream", "".join(events(message))
         return 200, "application/json", json.dumps(message)

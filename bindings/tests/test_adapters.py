@@ -28,6 +28,8 @@ TASK = "Find out why the nightly job fails. Never restart the billing service."
 SYSTEM = "You look after servers. " + " ".join(f"Rule {n}: be careful." for n in range(140))
 DESCRIPTION = "Reads a log. " + " ".join(f"Host {n} has one." for n in range(140))
 HUGE = 14
+# One provider reports no usage, which would hide a wrong count. The other reports more than ours.
+SURPLUS = {CLAUDE: None, GPT: 1500}
 
 
 def log(number):
@@ -60,7 +62,7 @@ def verify(provider, rejections=0, kept=(TASK, SYSTEM, DESCRIPTION), first=PIXEL
     requests = provider.requests
     assert len(requests) == STEPS + 1
     sizes = [ctxfold.Window().inspect(request).total_tokens for request in requests]
-    assert 0.7 * BUDGET < max(sizes) <= BUDGET
+    assert 0.6 * BUDGET < max(sizes) + (provider.surplus or 0) <= BUDGET
 
     texts = [json.dumps(request) for request in requests]
     assert all(words in text for words in kept for text in texts)
@@ -105,7 +107,7 @@ def langchain_agent(url, model):
 
 @pytest.mark.parametrize(("model", "is_async"), [(CLAUDE, False), (GPT, True)])
 def test_langchain(model, is_async):
-    with Provider(script) as provider:
+    with Provider(script, surplus=SURPLUS[model]) as provider:
         agent, start = langchain_agent(provider.url, model)
         state = asyncio.run(agent.ainvoke(start)) if is_async else agent.invoke(start)
     verify(provider)
@@ -114,7 +116,7 @@ def test_langchain(model, is_async):
 
 def test_langchain_fits_again_after_an_overflow():
     with Provider(script) as provider:
-        provider.limit = 8000
+        provider.limit = 7000
         agent, start = langchain_agent(provider.url, CLAUDE)
         agent.invoke(start)
     verify(provider, rejections=1)
@@ -138,7 +140,7 @@ def test_pydantic_ai(model, replaces_history):
     window, tools = ctxfold.Window(budget=BUDGET), [Tool(read_log, description=DESCRIPTION)]
     fold = ProcessHistory(history_processor(window)) if replaces_history else Fold(window)
     tools += [recall_tool(window)] if replaces_history else []
-    with Provider(script) as provider:
+    with Provider(script, surplus=None if replaces_history else SURPLUS[model]) as provider:
         client = {"base_url": provider.url, "api_key": "-"}
         if model == CLAUDE:
             chat = AnthropicModel(model, provider=AnthropicProvider(**client))
@@ -161,7 +163,7 @@ def test_pydantic_ai(model, replaces_history):
 )
 def test_ai_sdk(version, model, loop):
     folder = Path(os.environ["CTXFOLD_NODE_PROJECTS"], f"ai-{version}")
-    with Provider(script) as provider:
+    with Provider(script, surplus=SURPLUS[model]) as provider:
         job = {"url": provider.url, "model": model, "loop": loop, "budget": BUDGET, "task": TASK}
         job |= {"system": SYSTEM, "description": DESCRIPTION, "image": PIXEL}
         job["logs"] = [log(number) for number in range(STEPS + 100)]

@@ -1,6 +1,6 @@
 /** Scores compactors, a JavaScript function among them, without a model. */
 
-import { call, host, json, plain, source } from "./native.js";
+import { call, host, json, parse, plain, source } from "./native.js";
 import type { Request, Row, Session } from "./types.js";
 import { Window } from "./window.js";
 
@@ -45,7 +45,7 @@ export async function evaluate(
     ),
   ];
   const compact = host(async (asked: Record<"name" | "request" | "list", string>) => {
-    const request = JSON.parse(asked.request);
+    const request = parse(asked.request);
     const result = await (compactors?.[asked.name] as Compact)(request, budget);
     const isList = Array.isArray(result) && !Array.isArray(request);
     return json(isList ? { ...request, [asked.list]: result } : result);

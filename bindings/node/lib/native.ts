@@ -46,8 +46,10 @@ export function rethrow(error: unknown): never {
   if (!(error instanceof Error) || !error.message.startsWith('{"class":')) throw error;
   const failure = JSON.parse(error.message);
   const kind = errors[failure.class as keyof typeof errors];
-  // The core names options in snake case.
-  const message = kind === errors.SettingsError ? camel(failure.message) : failure.message;
+  // The addon names options in snake case: ahead of the cause, and in a list of the known ones.
+  const options = /^[\w.]+:|unknown field.*/g;
+  const isAboutOptions = kind === errors.SettingsError;
+  const message = isAboutOptions ? failure.message.replace(options, camel) : failure.message;
   throw Object.assign(new kind(message), failure.details);
 }
 
@@ -86,8 +88,18 @@ function renamed(value: unknown, rename: (key: string) => string): unknown {
   return Object.fromEntries(fields);
 }
 
+/** Reads JSON from a file that Python may have written, with `NaN` and `Infinity` as null. */
+export function parse(text: string) {
+  try {
+    return JSON.parse(text);
+  } catch {
+    const values = /("[^"\\]*(?:\\.[^"\\]*)*")|-?Infinity|NaN/g;
+    return JSON.parse(text.replace(values, (_, string) => string ?? "null"));
+  }
+}
+
 export const toNative = (options: object): string => json(renamed(options, snake));
-export const fromNative = <T>(result: string): T => renamed(JSON.parse(result), camel) as T;
+export const fromNative = <T>(result: string): T => renamed(parse(result), camel) as T;
 
 /** A function for the addon to call. Whatever it throws is the answer's failure. */
 export function host<A>(answer: (arguments_: A) => Promise<string>): Host {

@@ -64,7 +64,7 @@ fn fit(engine: &shared::Engine, request: &str, form: &str, host: Option<Host>) -
     let outcome = engine.fit(request, host)?;
     let change = match form {
         "text" => (outcome.body() != request).then(|| outcome.body().into()),
-        _ => outcome.patch(request, |format| shared::messages(request, format)),
+        _ => outcome.patch(request, |_| shared::messages(request)),
     };
     Ok(Outcome { outcome, change })
 }

@@ -74,6 +74,10 @@ test("errors are typed, and carry their figures", async () => {
   }
 });
 
+test("a message about a value keeps its spelling", () => {
+  assert.throws(() => ctxfold.count("Hi", { tokenizer: "my_own" }), /"my_own".*o200k_base/);
+});
+
 test("a summarizer adds prose, and its failure is only noted", async () => {
   const fit = (summarizer, more) =>
     new Window({ budget: 3000, summarizer, ...more }).fit(history());
@@ -147,6 +151,13 @@ test("a function is scored as the command scores", async () => {
   assert.equal(scored.results[0].laterTerms, JSON.parse(execFileSync("node", words)).later_terms);
   assert.match(scored.results[1].failure, /oops/);
   assert.ok(scored.rows[0].laterTermsOf > 0);
+});
+
+test("numbers that only Python writes are read as null", async () => {
+  const { body } = await ctxfold.read(
+    '{"top_p":NaN,"messages":[{"role":"user","content":"\\"NaN"}]}',
+  );
+  assert.deepEqual(body, { top_p: null, messages: [{ role: "user", content: '"NaN' }] });
 });
 
 test("CommonJS can require it", () => {

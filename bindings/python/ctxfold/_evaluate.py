@@ -16,7 +16,7 @@ from ._window import Window
 Compactor = (
     Callable[[Any, int], object] | Window | Literal["ctxfold", "none", "sliding", "clearing"]
 )
-"""A built-in's name, a window, or a function of a request and a budget.
+"""A built-in's name, a window without its summariser, or a function of a request and a budget.
 
 The function returns a request or its messages. It is called from several threads.
 """

@@ -105,9 +105,13 @@ def _observed(fitted: Fitted[Any], response: ModelResponse[Any]) -> ModelRespons
 
 
 def _tool(tool: Any) -> object:
-    if isinstance(tool, dict) and "function" not in tool and "parameters" not in tool:
+    # A provider's own tool has a type, and nothing to convert.
+    if isinstance(tool, dict) and tool.get("type", "function") not in ("function", "object"):
         return tool
-    function = convert_to_openai_tool(tool)["function"]
+    try:
+        function = convert_to_openai_tool(tool)["function"]
+    except ValueError:
+        return _bridge.tool("tool", None, tool)
     return _bridge.tool(function["name"], function.get("description"), function.get("parameters"))
 
 

@@ -91,7 +91,8 @@ def _around(model: Any, settings: Any, asked: ModelRequestParameters | None) -> 
     asked, settings = asked or ModelRequestParameters(), settings or {}
     tools = [
         _bridge.tool(tool.name, tool.description, tool.parameters_json_schema)
-        for tool in asked.declared_tool_defs.values()
+        for tool in [*asked.function_tools, *asked.output_tools]
+        if not tool.defer_loading or tool.name in asked.revealed_tool_names
     ]
     if (output := asked.output_object) and not asked.output_tools:
         tools.append(_bridge.tool(output.name or "output", output.description, output.json_schema))

@@ -1,16 +1,21 @@
 """What the adapters do to single messages. Whole agent loops are in bindings/tests."""
 
 import asyncio
+import contextlib
 from types import SimpleNamespace
 
+import pydantic
 import pytest
 from langchain.agents.middleware import ModelRequest, ModelResponse
+from langchain.agents.structured_output import AutoStrategy, ProviderStrategy, ToolStrategy
 from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, ToolMessage
+from pydantic_ai import Agent, Tool
 from pydantic_ai import messages as pm
+from pydantic_ai.models.function import FunctionModel
 
 import ctxfold
 from ctxfold.langchain import FoldMiddleware
-from ctxfold.pydantic_ai import history_processor
+from ctxfold.pydantic_ai import Fold, history_processor
 
 LONG = "\n".join(f"line {n} of a long log" for n in range(5000))
 # A PNG as far as its size: one pixel.
@@ -95,6 +100,27 @@ def test_an_interrupted_call_is_answered():
     assert same(sent[:2] + sent[3:4], messages) and sent[4].content == "Stop."
 
 
+class Verdict(pydantic.BaseModel):
+    reason: str = pydantic.Field(description="word " * 2000)
+
+
+@pytest.mark.parametrize(
+    "around",
+    [
+        {"response_format": ToolStrategy(Verdict)},
+        {"response_format": ProviderStrategy(Verdict)},
+        {"response_format": AutoStrategy(Verdict)},
+        {"tools": [{"type": "web_search"}, Verdict.model_json_schema()]},
+        {"tools": [{"name": "judge", "input_schema": Verdict.model_json_schema()}]},
+    ],
+)
+def test_every_form_of_schema_is_counted(around):
+    model, messages = SimpleNamespace(model="gpt-4o"), [HumanMessage("Hi")]
+    middleware = FoldMiddleware(ctxfold.Window(budget=1500))
+    with pytest.raises(ctxfold.TooLargeError):
+        middleware.wrap_model_call(ModelRequest(model=model, messages=messages, **around), None)
+
+
 def test_deferral_is_refused():
     with pytest.raises(ctxfold.SettingsError, match="defer"):
         through_langchain([HumanMessage("Hi")], defer_tools=True)
@@ -109,6 +135,15 @@ def test_pydantic_ai_keeps_the_system_prompt_and_the_rest_of_a_cut_prompt():
     first, *_, last = (part for message in sent for part in message.parts)
     assert first is system and (sent[-1].metadata, sent[-1].run_id) == ({"a": 1}, "r")
     assert last.content[0].startswith("[ctxfold cut ") and last.content[1:] == prompt.content[1:]
+
+
+@pytest.mark.parametrize("is_deferred", [False, True])
+def test_pydantic_ai_counts_a_deferred_tool_only_once_it_is_revealed(is_deferred):
+    tool = Tool(lambda: "ok", name="large", description="word " * 3000, defer_loading=is_deferred)
+    model = FunctionModel(lambda *_: pm.ModelResponse([pm.TextPart("Hi")]))
+    agent = Agent(model, tools=[tool], capabilities=[Fold(ctxfold.Window(budget=2500))])
+    with contextlib.nullcontext() if is_deferred else pytest.raises(ctxfold.TooLargeError):
+        assert agent.run_sync("Hello").output == "Hi"
 
 
 def test_a_history_that_was_folded_before_is_folded_from_its_originals():

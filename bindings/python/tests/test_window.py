@@ -10,6 +10,7 @@ import types
 
 import anthropic
 import openai
+import pydantic
 import pytest
 
 import ctxfold
@@ -93,6 +94,14 @@ def test_sdk_objects_are_counted_and_kept(messages):
     plain = Window("gpt-4o").fit([messages[0], {"role": "assistant", "content": "Hello there"}])
     fitted = Window("gpt-4o").fit([messages[0], reply])
     assert fitted.body[1] is reply and fitted.tokens == plain.tokens
+
+
+def test_a_class_given_as_a_schema_is_counted_and_kept(messages):
+    class Verdict(pydantic.BaseModel):
+        reason: str = pydantic.Field(description="word " * 500)
+
+    fitted = Window("gpt-4o", 3000).fit({"messages": messages, "response_format": Verdict})
+    assert fitted.body["response_format"] is Verdict and fitted.ledger.segments["system"] > 500
 
 
 def test_googles_config_is_counted():

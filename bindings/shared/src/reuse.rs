@@ -4,6 +4,7 @@
 use std::collections::BTreeMap;
 
 use ctxfold::Format;
+use serde::Deserialize;
 use serde_json::json;
 use serde_json::value::RawValue;
 
@@ -21,17 +22,22 @@ fn fields(request: &str) -> BTreeMap<String, &RawValue> {
 }
 
 /// The JSON of each message in `request`, as slices of it.
-pub fn messages(request: &str, format: Format) -> Vec<&str> {
-    let list = fields(request).get(list_key(format)).map_or(request, |&list| list.get());
-    let list = serde_json::from_str::<Vec<&RawValue>>(list).unwrap_or_default();
-    list.into_iter().map(RawValue::get).collect()
+pub fn messages(request: &str) -> Vec<&str> {
+    #[derive(Deserialize)]
+    struct Request<'a> {
+        #[serde(borrow, alias = "input", alias = "contents")]
+        messages: Vec<&'a RawValue>,
+    }
+    let list = serde_json::from_str(request)
+        .or_else(|_| serde_json::from_str(request).map(|Request { messages }| messages));
+    list.unwrap_or_default().into_iter().map(RawValue::get).collect()
 }
 
 /// The fields of `body` that differ from those of `request`, with the index of each untouched
 /// message in that message's place. A bare list counts as a request's only field. `originals` are
 /// the messages of `request`, as slices of it.
 pub(crate) fn patch(request: &str, originals: &[&str], body: &str, format: Format) -> String {
-    let (key, fitted) = (list_key(format), messages(body, format));
+    let (key, fitted) = (list_key(format), messages(body));
     let mut changed = Vec::new();
     if fitted.is_empty() || around(request, originals) != around(body, &fitted) {
         let before = fields(request);
