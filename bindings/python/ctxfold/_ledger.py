@@ -3,12 +3,12 @@
 import html
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
-from typing_extensions import Self
+if TYPE_CHECKING:
+    from typing_extensions import Self
 
 Row = dict[str, Any]
-L = TypeVar("L", bound="Ledger")
 
 
 def table(caption: str, header: Iterable[str], rows: Iterable[Iterable[str]]) -> str:
@@ -46,7 +46,7 @@ class Ledger:
     """The field that points at history held by the server, which is not in these counts."""
 
     @classmethod
-    def _of(cls, native: Row) -> Self:
+    def _of(cls, native: Row) -> "Self":
         values: Row = {field.name: native.get(field.name) for field in fields(cls)}
         return cls(**values)
 
