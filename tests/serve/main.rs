@@ -1,5 +1,6 @@
 //! The proxy, the MCP server and the hook, through the binary.
 
+mod compressed;
 mod faults;
 mod guards;
 mod history;

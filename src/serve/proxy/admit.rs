@@ -8,13 +8,14 @@ use axum::body::{Body, HttpBody};
 use axum::extract::{Request, State};
 use axum::http::request::Parts;
 use axum::http::uri::Authority;
-use axum::http::{StatusCode, header};
+use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::Response;
 use futures_lite::{StreamExt, stream};
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::{OwnedSemaphorePermit, mpsc, oneshot};
 
 use super::Running;
 use super::call::{Call, Held};
+use super::coding::Coding;
 use super::refusal::Refusal;
 use super::relay::Outlet;
 use super::route::Route;
@@ -39,12 +40,14 @@ impl Drop for HangUp {
 }
 
 pub(super) async fn handle(State(running): State<Arc<Running>>, request: Request) -> Response {
-    let (head, body) = request.into_parts();
+    let (mut head, body) = request.into_parts();
     let route = Route::of(&head);
     let format = route.as_ref().map(|route| route.format);
     let admitted = match (refusal(&head, running.on_loopback), route) {
         (Some(refusal), _) => Err(refusal),
-        (None, Some(route)) => read(&running, body).await.map(|held| Ok((route, held))),
+        (None, Some(route)) => {
+            plain(&running, &mut head.headers, body).await.map(|held| Ok((route, held)))
+        }
         (None, None) => Ok(Err(body)),
     };
     let work = match admitted {
@@ -109,13 +112,43 @@ fn is_own_name(host: &str) -> bool {
         || matches!(host.rsplit('.').next(), Some("localhost" | "internal"))
 }
 
-/// Reads a body that is to be fitted, once there is memory for it.
+/// Reads a body that is to be fitted and decompresses it. `headers` then describe the result.
+async fn plain(running: &Running, headers: &mut HeaderMap, body: Body) -> Result<Held, Refusal> {
+    let held = read(running, body).await?;
+    let Some(coding) = Coding::of(headers)? else { return Ok(held) };
+    let (packed, most) = (held.bytes, running.proxy.max_body);
+    // Its size is not known yet. Waiting for more room while holding some could wait for ever.
+    drop(held.room);
+    let mut room = reserve(running, most).await;
+    let decode = move || coding.decode(&packed, (most as u64).saturating_add(1));
+    let decoded = tokio::task::spawn_blocking(decode).await.unwrap_or_else(|it| Err(it.into()));
+    let bytes = decoded.map_err(|error| {
+        Refusal::new(StatusCode::BAD_REQUEST, format!("the body cannot be decompressed: {error}"))
+    })?;
+    if bytes.len() > most {
+        return Err(too_large(bytes.len(), most));
+    }
+    headers.remove(header::CONTENT_ENCODING);
+    headers.remove(header::CONTENT_LENGTH);
+    Ok(Held { room: room.as_mut().and_then(|room| room.split(bytes.len() / 1024)), bytes })
+}
+
+async fn reserve(running: &Running, bytes: usize) -> Option<OwnedSemaphorePermit> {
+    let permits = u32::try_from(bytes / 1024).unwrap_or(u32::MAX);
+    running.memory.clone().acquire_many_owned(permits).await.ok()
+}
+
+fn too_large(size: usize, most: usize) -> Refusal {
+    let reason = format!("the body is over the limit of {most} bytes");
+    Refusal::overflow(size.div_ceil(BYTES_PER_TOKEN), most / BYTES_PER_TOKEN, reason)
+}
+
+/// Reads a body as it comes, once there is memory for it.
 async fn read(running: &Running, body: Body) -> Result<Held, Refusal> {
     let most = running.proxy.max_body;
     let declared = body.size_hint().exact().and_then(|size| usize::try_from(size).ok());
     let expected = declared.unwrap_or(USUAL_BODY).min(most);
-    let permits = u32::try_from(expected / 1024).unwrap_or(u32::MAX);
-    let room = running.memory.clone().acquire_many_owned(permits).await.ok();
+    let room = reserve(running, expected).await;
     let (mut bytes, mut size) = (Vec::with_capacity(expected), 0);
     let mut pieces = body.into_data_stream();
     // A client that is still sending would see a broken pipe and not the refusal, so read on a bit.
@@ -131,9 +164,7 @@ async fn read(running: &Running, body: Body) -> Result<Held, Refusal> {
         }
     }
     if size > most {
-        let reason = format!("the body is over the limit of {most} bytes");
-        let tokens = declared.unwrap_or(size).div_ceil(BYTES_PER_TOKEN);
-        return Err(Refusal::overflow(tokens, most / BYTES_PER_TOKEN, reason));
+        return Err(too_large(declared.unwrap_or(size), most));
     }
-    Ok(Held { bytes, _room: room })
+    Ok(Held { bytes, room })
 }

@@ -23,7 +23,7 @@ use crate::{Error, Fitted, Format, Usage, Window};
 /// A request's body, and its share of the memory for bodies.
 pub(super) struct Held {
     pub bytes: Vec<u8>,
-    pub _room: Option<OwnedSemaphorePermit>,
+    pub room: Option<OwnedSemaphorePermit>,
 }
 
 pub(super) struct Call<'c> {
@@ -60,7 +60,7 @@ impl<'c> Call<'c> {
     pub fn fit(mut self, route: &Route, held: Held) {
         let window = self.window(route);
         let Ok(text) = str::from_utf8(&held.bytes) else {
-            self.said.push("passed through untouched: the body is compressed or not UTF-8".into());
+            self.said.push("passed through untouched: the body is not UTF-8".into());
             return self.untouched(&held.bytes[..]);
         };
         let refusal = match self.fitted(&window, text) {

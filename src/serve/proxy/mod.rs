@@ -5,6 +5,7 @@
 
 mod admit;
 mod call;
+mod coding;
 mod refusal;
 mod relay;
 mod route;
@@ -86,8 +87,8 @@ impl Proxy {
         self
     }
 
-    /// Sets the most bytes in a request that is to be fitted. From three quarters of this, the
-    /// client is asked to compact its history.
+    /// Sets the most bytes in a request that is to be fitted, once decompressed. From three quarters
+    /// of this, the client is asked to compact its history.
     pub fn max_body(mut self, bytes: usize) -> Self {
         self.max_body = bytes;
         self

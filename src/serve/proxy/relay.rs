@@ -43,7 +43,9 @@ impl Reply {
 
     pub fn is_stream(&self) -> bool {
         let kind = self.head.headers().get(header::CONTENT_TYPE);
-        kind.is_some_and(|kind| kind.as_bytes().starts_with(b"text/event-stream"))
+        kind.is_some_and(|kind| {
+            kind.as_bytes().to_ascii_lowercase().starts_with(b"text/event-stream")
+        })
     }
 
     pub fn length(&self) -> Option<usize> {

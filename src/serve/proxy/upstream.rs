@@ -13,13 +13,14 @@ use crate::client;
 const SILENCE: Duration = Duration::from_secs(3600);
 const MOST_IDLE: usize = 64;
 /// Headers about one connection, which a proxy does not pass on.
-const OWN_HEADERS: [&str; 10] = [
+const OWN_HEADERS: [&str; 11] = [
     "connection",
     "expect",
     "host",
     "keep-alive",
     "proxy-authenticate",
     "proxy-authorization",
+    "proxy-connection",
     "te",
     "trailer",
     "transfer-encoding",
