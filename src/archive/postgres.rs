@@ -62,13 +62,11 @@ impl From<Error> for ArchiveError {
 
 impl PostgresArchive {
     /// Connects to `url`, such as `postgres://user:password@host/database`, and makes the tables
-    /// if they are not there. A certificate is checked against the system's roots.
+    /// if they are not there. Unless it names an `sslmode`, a remote server must have a certificate
+    /// that the system's roots accept.
     pub fn connect(url: &str) -> Result<Self, ArchiveError> {
         let mut config: Config = url.parse()?;
-        // A local server's certificate is most often self-signed, and there is nothing to hide.
-        if config.get_ssl_mode() == SslMode::Prefer && config.get_hosts().iter().all(is_local) {
-            config.ssl_mode(SslMode::Disable);
-        }
+        config.ssl_mode(ssl_mode(url, &config));
         if config.get_connect_timeout().is_none() {
             config.connect_timeout(PATIENCE);
         }
@@ -126,6 +124,18 @@ fn apart<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T, ArchiveError> {
 impl Drop for PostgresArchive {
     fn drop(&mut self) {
         let _ = apart(|| drop(std::mem::take(&mut self.pool)));
+    }
+}
+
+fn ssl_mode(url: &str, config: &Config) -> SslMode {
+    let local = config.get_hosts().iter().all(is_local)
+        && config.get_hostaddrs().iter().all(std::net::IpAddr::is_loopback);
+    match config.get_ssl_mode() {
+        // A local server's certificate is most often self-signed, and there is nothing to hide.
+        SslMode::Prefer if local => SslMode::Disable,
+        // The driver's default would send whole conversations in the clear if the server let it.
+        SslMode::Prefer if !url.contains("sslmode=prefer") => SslMode::Require,
+        mode => mode,
     }
 }
 
@@ -260,5 +270,24 @@ impl Archive for PostgresArchive {
         ];
         let holder = |row: &Row| Ok((row.try_get(0)?, row.try_get(1)?));
         self.query(sql, &params)?.iter().map(holder).collect::<Result<_, _>>().map(Some)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{SslMode, ssl_mode};
+
+    #[test]
+    fn only_a_local_server_goes_without_tls_unasked() {
+        for (url, mode) in [
+            ("postgres://db.example/a", SslMode::Require),
+            ("postgres:///a?hostaddr=192.0.2.1", SslMode::Require),
+            ("postgres://db.example/a?sslmode=disable", SslMode::Disable),
+            ("postgres://db.example/a?sslmode=prefer", SslMode::Prefer),
+            ("postgres://localhost/a", SslMode::Disable),
+            ("postgres://localhost/a?sslmode=require", SslMode::Require),
+        ] {
+            assert_eq!(ssl_mode(url, &url.parse().unwrap()), mode, "{url}");
+        }
     }
 }
