@@ -34,17 +34,20 @@ impl Lineage {
         Self { family, version }
     }
 
-    /// The name without a gateway's prefix, a date or a release channel.
+    /// The name without a gateway's prefix, a fine-tune's label, a date or a release channel.
     pub fn id(name: &str) -> String {
         let name = name.trim().to_ascii_lowercase();
-        let name = name.rsplit('/').next().unwrap_or_default();
+        let name = name.rsplit('/').next().unwrap_or_default().trim_start_matches("ft:");
         let name = name.find("claude-").map_or(name.into(), |at| name[at..].replace('.', "-"));
         let is_suffix = |word: &str| {
             matches!(word, "latest" | "preview" | "exp" | "v1" | "v2")
                 || (word.len() >= 4 && word.starts_with("20"))
         };
         let bare = name.split(['@', '[', ':']).next().unwrap_or_default();
-        let id = bare.split('-').take_while(|word| !is_suffix(word)).collect::<Vec<_>>().join("-");
+        let words = bare.split('-').take_while(|word| !is_suffix(word));
+        // A speech model has a far smaller window than the one that it is named after.
+        let speech = bare.contains("-preview-tts").then_some("tts");
+        let id = words.chain(speech).collect::<Vec<_>>().join("-");
         id.strip_suffix("-0").map_or(id.clone(), Into::into)
     }
 

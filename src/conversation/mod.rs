@@ -211,6 +211,10 @@ pub(crate) struct Call<'a> {
     pub arguments: Cow<'a, str>,
     /// Gemini's thought signature.
     pub signature: Cow<'a, str>,
+    /// The id of the model's own program that made the call, which must stay with it.
+    pub caller: Cow<'a, str>,
+    /// The model goes on without the result, which may come later or never.
+    pub is_async: bool,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -220,8 +224,10 @@ pub(crate) struct ToolResult<'a> {
     pub name: Cow<'a, str>,
     pub parts: Vec<Part<'a>>,
     pub is_error: bool,
-    /// Answers a Responses custom tool, which takes free text.
-    pub is_custom: bool,
+    /// The call goes on, and more results may follow.
+    pub is_running: bool,
+    /// The type of the Responses item that a result made here answers.
+    pub call_type: Cow<'a, str>,
 }
 
 /// The text of `parts`, a line break between each two.
@@ -239,7 +245,7 @@ pub(crate) struct Media<'a> {
     /// The payload in base64; empty if it is held elsewhere.
     pub data: Cow<'a, str>,
     pub url: Cow<'a, str>,
-    /// The resolution asked for, in the provider's word.
+    /// The resolution asked for, in the provider's word, and then `@` and any frames a second.
     pub detail: Cow<'a, str>,
 }
 

@@ -10,6 +10,7 @@ use super::{Call, Content, Message, Role, ToolResult};
 pub(crate) type Place = (usize, usize);
 
 /// The pairing of calls and results. Ids may repeat or be missing, as they do in real histories.
+/// A call that goes on running has several results.
 pub(crate) struct Calls {
     call_of: HashMap<Place, Place>,
     result_of: HashMap<Place, Place>,
@@ -31,11 +32,14 @@ impl Calls {
                         }
                         waiting.push_back((at, index));
                     }
-                    Content::Result(ToolResult { id, name, .. }) => {
-                        let mut take = |key: &str| open.get_mut(key)?.pop_front();
+                    Content::Result(ToolResult { id, name, is_running, .. }) => {
+                        let mut take = |key: &str| {
+                            let waiting = open.get_mut(key)?;
+                            if *is_running { waiting.front().copied() } else { waiting.pop_front() }
+                        };
                         if let Some(call) = take(id).or_else(|| take(name)) {
                             pairs.call_of.insert((at, index), call);
-                            pairs.result_of.insert(call, (at, index));
+                            pairs.result_of.entry(call).or_insert((at, index));
                         }
                     }
                     _ => {}
@@ -49,6 +53,7 @@ impl Calls {
         self.call_of.get(&result).copied()
     }
 
+    /// The first result of the call.
     pub fn result_place(&self, call: Place) -> Option<Place> {
         self.result_of.get(&call).copied()
     }
@@ -79,10 +84,13 @@ impl Steps {
         let mut links: HashMap<&str, usize> = HashMap::default();
         for (at, message) in messages.iter().enumerate() {
             for part in &message.parts {
-                if let Content::Other { link: Some(link), .. } = &part.content {
-                    let first = *links.entry(link).or_insert(at);
-                    reach[first] = reach[first].max(at);
-                }
+                let link = match &part.content {
+                    Content::Other { link: Some(link), .. } => link,
+                    Content::Call(Call { caller, .. }) if !caller.is_empty() => caller,
+                    _ => continue,
+                };
+                let first = *links.entry(link).or_insert(at);
+                reach[first] = reach[first].max(at);
             }
         }
         let mut closed = vec![true];

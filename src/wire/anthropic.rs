@@ -37,11 +37,15 @@ pub(super) fn request<'a>(root: Value<'_, 'a>) -> Result<Conversation<'a>, ReadE
 
 /// A tool definition whose parameters stand under `schema_key`; every format spells the rest alike.
 pub(crate) fn definition<'a>(tool: Value<'_, 'a>, schema_key: &str) -> Tool<'a> {
-    let schema = tool.get(schema_key);
+    let (schema, mut description) = (tool.get(schema_key), tool.get("description").text());
+    // The model reads these along with the description.
+    for example in tool.get("input_examples").items() {
+        description.to_mut().extend(["\nExample input: ", &example.compact()]);
+    }
     Tool {
         kind: tool.get("type").text(),
         name: tool.any(&["name", "type"]).text(),
-        description: tool.get("description").text(),
+        description,
         schema: schema.exists().then(|| schema.compact()),
         deferred: tool.get("defer_loading").is_true(),
         raw: tool.raw(),
@@ -49,8 +53,49 @@ pub(crate) fn definition<'a>(tool: Value<'_, 'a>, schema_key: &str) -> Tool<'a> 
 }
 
 pub(crate) fn message<'a>(message: Value<'_, 'a>) -> Result<Message<'a>, ReadError> {
-    let parts = content("content", message.get("content"), block)?;
+    let blocks = message.get("content");
+    let mut parts = content("content", blocks, block)?;
+    let is_opaque =
+        |part: &Part| matches!(part.content, Content::Other { .. } | Content::Compaction { .. });
+    if parts.iter().any(is_opaque) {
+        // The provider's own search and summary bring tools in from inside their blocks.
+        let lists = blocks
+            .items()
+            .map(|it| it.get("content").get("tool_references").or(it.get("tool_changes")));
+        for load in lists.flat_map(Value::items) {
+            parts.push(Part::new(block(load)?.content));
+        }
+    }
     Ok(Message { role: role(message)?, parts, raw: message.raw() })
+}
+
+/// A result's parts, with the texts of a search result or a document of blocks in its place.
+fn result_parts<'a>(blocks: Value<'_, 'a>) -> Result<Vec<Part<'a>>, ReadError> {
+    let parts = content("content", blocks, block)?;
+    if !parts.iter().any(|part| matches!(part.content, Content::Other { .. })) {
+        return Ok(parts);
+    }
+    let mut all = Vec::new();
+    for (part, value) in parts.into_iter().zip(blocks.items()) {
+        match &part.content {
+            Content::Other { kind, .. } if kind == "search_result" || kind == "document" => {
+                all.extend(strings(value, &["source", "title", "context"]));
+                let inner = value.get("content").or(value.get("source").get("content"));
+                all.extend(content("content", inner, block)?);
+            }
+            _ => all.push(part),
+        }
+    }
+    Ok(all)
+}
+
+/// The fields of `holder` that hold words, as texts that can be cut in place.
+pub(super) fn strings<'a>(holder: Value<'_, 'a>, keys: &[&str]) -> Vec<Part<'a>> {
+    let text = |value: Value<'_, 'a>| {
+        let text = value.str().filter(|text| !text.trim().is_empty())?;
+        Some(Part { slot: value.raw(), ..Part::text(text) })
+    };
+    keys.iter().filter_map(|key| text(holder.get(key))).collect()
 }
 
 pub(crate) fn block<'a>(value: Value<'_, 'a>) -> Result<Part<'a>, ReadError> {
@@ -88,19 +133,24 @@ pub(crate) fn block<'a>(value: Value<'_, 'a>) -> Result<Part<'a>, ReadError> {
             id: value.get("id").text(),
             name: value.get("name").text(),
             arguments: value.get("input").compact().into(),
+            caller: value.get("caller").get("tool_id").text(),
             ..Call::default()
         }),
         "tool_result" => Content::Result(ToolResult {
             id: value.get("tool_use_id").text(),
-            parts: content("content", value.get("content"), block)?,
-            is_error: value.get("is_error").is_true(),
+            parts: result_parts(value.get("content"))?,
+            is_error: value.get("is_error").is_true() || value.get("status").text() == "failed",
+            is_running: value.get("status").text() == "running",
             ..ToolResult::default()
         }),
         "tool_reference" => Content::ToolReference(value.get("tool_name").text()),
         "tool_addition" if value.get("tool").get("type").text() == "tool_reference" => {
             Content::ToolReference(value.get("tool").get("name").text())
         }
-        "tool_addition" => Content::Tools(vec![definition(value.get("tool"), "input_schema")]),
+        "tool_addition" => {
+            let tool = value.get("tool");
+            Content::Tools(vec![definition(tool.get("definition").or(tool), "input_schema")])
+        }
         "tool_removal" => Content::Tools(Vec::new()),
         // A summary that failed has no content, and the provider ignores it.
         "compaction" if value.get("content").exists() => {

@@ -1,6 +1,6 @@
 //! OpenAI Chat Completions.
 
-use super::anthropic::{definition, object_arguments};
+use super::anthropic::{definition, object_arguments, strings};
 use super::{ReadError, content, each, media_at, media_url, role, text_block, whole};
 use crate::conversation::{
     Call, Content, Conversation, Media, Message, Options, Part, Role, Tool, ToolChoice, ToolResult,
@@ -22,7 +22,7 @@ pub(super) fn request<'a>(root: Value<'_, 'a>) -> Result<Conversation<'a>, ReadE
         tools: each("tools", root.any(&["tools", "functions"]), tool)?,
         options: Options {
             max_output: root.any(&["max_completion_tokens", "max_tokens"]).count(),
-            tool_choice: tool_choice(root.get("tool_choice")),
+            tool_choice: tool_choice(root.any(&["tool_choice", "function_call"])),
             output_schema: schema.exists().then(|| schema.compact()),
             output_label: output_label(output),
             ..Options::default()
@@ -40,7 +40,7 @@ pub(super) fn tool_choice<'a>(choice: Value<'_, 'a>) -> ToolChoice<'a> {
         "none" => ToolChoice::None,
         "required" => ToolChoice::Any,
         _ => choice
-            .get("function")
+            .any(&["function", "custom"])
             .or(choice)
             .get("name")
             .str()
@@ -59,6 +59,7 @@ pub(crate) fn message<'a>(message: Value<'_, 'a>) -> Result<Message<'a>, ReadErr
     if let Some(text) = message.get("reasoning_content").str() {
         parts.insert(0, Part::new(Content::Thinking { text, opaque: "".into() }));
     }
+    parts.extend(strings(message, &["refusal"]));
     parts.extend(each("tool_calls", message.get("tool_calls"), call)?);
     if message.get("function_call").exists() {
         parts.push(call(message.get("function_call"))?);
@@ -86,17 +87,27 @@ fn block<'a>(block: Value<'_, 'a>) -> Result<Part<'a>, ReadError> {
     let content = match &*kind {
         "text" | "refusal" => return text_block(block, &kind),
         "image_url" => media_at(inner.get("url").or(inner), "image/png", inner.get("detail")),
-        "file" => {
-            media_at(inner.any(&["file_data", "file_id"]), "application/pdf", inner.get("detail"))
-        }
-        "input_audio" => Content::Media(Media {
-            mime: format!("audio/{}", inner.get("format").text()).into(),
-            data: inner.get("data").text(),
-            ..Media::default()
-        }),
+        "file" => file(inner),
+        "input_audio" => audio(inner),
         _ => Content::Other { kind, link: None },
     };
     whole(block, content)
+}
+
+/// A file, whose data may come without a `data:` header.
+pub(super) fn file<'a>(file: Value<'_, 'a>) -> Content<'a> {
+    let source = file.any(&["file_data", "file_url", "file_id"]);
+    match media_at(source, "application/pdf", file.get("detail")) {
+        Content::Media(media) if media.data.is_empty() && file.get("file_data").exists() => {
+            Content::Media(Media { data: media.url, url: "".into(), ..media })
+        }
+        content => content,
+    }
+}
+
+pub(super) fn audio<'a>(audio: Value<'_, 'a>) -> Content<'a> {
+    let mime = format!("audio/{}", audio.get("format").text()).into();
+    Content::Media(Media { mime, data: audio.get("data").text(), ..Media::default() })
 }
 
 pub(super) fn write(message: &Message<'_>) -> Vec<String> {
@@ -106,7 +117,11 @@ pub(super) fn write(message: &Message<'_>) -> Vec<String> {
         match &part.content {
             Content::Result(_) if !part.raw.is_empty() => out.push(part.raw.into()),
             Content::Result(result) => {
-                let tool = Object::new().str("role", "tool").str("tool_call_id", &result.id);
+                let tool = match &*result.id {
+                    // Only the older `function_call` has no id.
+                    "" => Object::new().str("role", "function").str("name", &result.name),
+                    id => Object::new().str("role", "tool").str("tool_call_id", id),
+                };
                 out.push(tool.str("content", &joined(&result.parts)).end());
                 // A tool message holds text only, so its media follow in a user message.
                 for media in
@@ -159,7 +174,11 @@ pub(super) fn write_block(part: &Part<'_>) -> Option<String> {
         }
         Content::Media(media) => match media.mime.strip_prefix("audio/") {
             Some(format) => {
-                let format = if format == "mpeg" { "mp3" } else { format };
+                let format = match format {
+                    "mpeg" => "mp3",
+                    "x-wav" => "wav",
+                    format => format,
+                };
                 ("input_audio", Object::new().str("data", &media.data).str("format", format).end())
             }
             None => (

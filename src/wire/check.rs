@@ -5,7 +5,9 @@ use std::fmt;
 use foldhash::HashSet;
 
 use super::{Format, ReadError, Request};
-use crate::conversation::{Calls, Content, Family, Lineage, Message, Part, Role, Thinking};
+use crate::conversation::{
+    Calls, Content, Family, Lineage, Message, Part, Role, Thinking, ToolResult,
+};
 use crate::json::Value;
 
 /// One broken rule.
@@ -119,6 +121,7 @@ impl<'r, 'a> Checker<'r, 'a> {
                     Content::Call(call) => {
                         let fault = match calls.result_place((at, index)) {
                             _ if message.role != Role::Assistant => "is not the assistant's",
+                            None if call.is_async => continue,
                             None => "has no result",
                             Some((to, _))
                                 if format == Format::OpenAiResponses
@@ -132,7 +135,9 @@ impl<'r, 'a> Checker<'r, 'a> {
                         self.at(at, format!("tool call `{name}` {fault}"));
                     }
                     Content::Result(result)
-                        if !server_held && calls.call_place((at, index)).is_none() =>
+                        if !server_held
+                            && calls.call_place((at, index)).is_none()
+                            && !needs_no_call(result, format) =>
                     {
                         let name = if result.id.is_empty() { &result.name } else { &result.id };
                         self.at(at, format!("tool result `{name}` answers no call"));
@@ -172,10 +177,10 @@ impl<'r, 'a> Checker<'r, 'a> {
         {
             self.at(at, "with thinking enabled, the assistant's current turn must open with a thinking block");
         }
-        for key in ["temperature", "top_p", "top_k"] {
+        for (key, least) in [("temperature", 1.0), ("top_p", 0.99), ("top_k", f64::INFINITY)] {
             let value = self.request.root().get(key);
             if value.exists()
-                && (key == "top_k" || value.raw().parse() != Ok(1.0))
+                && !value.raw().parse().is_ok_and(|value| (least..=1.0).contains(&value))
                 && self.model.since(Family::Claude, 4, 7)
             {
                 self.report(key, "from Claude 4.7, sampling settings must keep their defaults");
@@ -258,12 +263,22 @@ impl<'r, 'a> Checker<'r, 'a> {
         if !tools.is_empty() && tools.iter().all(|tool| tool.deferred) {
             self.report("tools", "at least one tool must not be deferred");
         }
+        // A toolset's members are not in the request.
+        if tools.iter().any(|tool| tool.kind.contains("toolset")) {
+            return;
+        }
+        let mut added = HashSet::default();
         for (at, message) in self.messages.iter().enumerate() {
             for part in message.leaves() {
-                if let Content::ToolReference(name) = &part.content
-                    && !tools.iter().any(|tool| tool.name == *name)
-                {
-                    self.at(at, format!("tool reference `{name}` names no tool"));
+                match &part.content {
+                    Content::Tools(tools) => added.extend(tools.iter().map(|tool| &tool.name)),
+                    Content::ToolReference(name)
+                        if !added.contains(name)
+                            && !tools.iter().any(|tool| tool.name == *name) =>
+                    {
+                        self.at(at, format!("tool reference `{name}` names no tool"))
+                    }
+                    _ => {}
                 }
             }
         }
@@ -318,7 +333,12 @@ pub(super) fn is_plain_id(id: &str) -> bool {
     !id.is_empty() && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte))
 }
 
-fn has_server_tool(message: &Message<'_>) -> bool {
+/// Responses takes a function's output that names no call.
+pub(super) fn needs_no_call(result: &ToolResult<'_>, format: Format) -> bool {
+    format == Format::OpenAiResponses && result.id.is_empty()
+}
+
+pub(super) fn has_server_tool(message: &Message<'_>) -> bool {
     message.has(|content| matches!(content, Content::Other { link: Some(_), .. }))
 }
 
@@ -343,12 +363,20 @@ pub(super) fn turn_without_thinking(messages: &[Message<'_>]) -> Option<usize> {
 
 /// Everything in an Anthropic request that has a cache mark, in the order of the prompt.
 pub(super) fn cache_marks<'d, 'a>(root: Value<'d, 'a>) -> Vec<Value<'d, 'a>> {
+    fn visit<'d, 'a>(holder: Value<'d, 'a>, marks: &mut Vec<Value<'d, 'a>>) {
+        let inner = holder.get("content").or(holder.get("source").get("content"));
+        inner.items().for_each(|block| visit(block, marks));
+        marks.extend(Some(holder).filter(|holder| holder.get("cache_control").exists()));
+    }
     let blocks =
         Format::Anthropic.list(root).items().flat_map(|message| message.get("content").items());
-    let nested = blocks.flat_map(|block| block.get("content").items().chain([block]));
-    let all =
-        root.get("tools").items().chain(root.get("system").items()).chain(nested).chain([root]);
-    all.filter(|holder| holder.get("cache_control").exists()).collect()
+    let mut marks = Vec::new();
+    for holder in
+        root.get("tools").items().chain(root.get("system").items()).chain(blocks).chain([root])
+    {
+        visit(holder, &mut marks);
+    }
+    marks
 }
 
 pub(super) fn is_long_lived(marked: Value<'_, '_>) -> bool {

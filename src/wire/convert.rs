@@ -129,7 +129,7 @@ fn portable<'a>(parts: Vec<Part<'a>>, role: Role, to: Format, tally: &mut Tally)
                 Content::Result(result)
             }
             Content::Call(mut call) => {
-                call.signature = "".into();
+                (call.signature, call.is_async) = ("".into(), false);
                 Content::Call(call)
             }
             Content::Media(mut media) => {
@@ -137,6 +137,7 @@ fn portable<'a>(parts: Vec<Part<'a>>, role: Role, to: Format, tally: &mut Tally)
                 if media.data.contains(['-', '_']) {
                     media.data = media.data.replace('-', "+").replace('_', "/").into();
                 }
+                media.mime = media.mime.to_ascii_lowercase().replace("/jpg", "/jpeg").into();
                 if takes(to, &media) {
                     Content::Media(media)
                 } else if let Some(text) = plain_text(&media) {
@@ -173,15 +174,14 @@ fn plain_text(media: &Media<'_>) -> Option<String> {
 /// Whether `format` can carry `media`. A file id means nothing to another provider.
 fn takes(format: Format, media: &Media<'_>) -> bool {
     let inline = !media.data.is_empty();
-    let kind = match format {
-        Format::Gemini => true,
-        _ if media.is_image() => true,
-        Format::OpenAiChat => {
-            inline && (media.mime == "application/pdf" || media.mime.starts_with("audio/"))
-        }
-        _ => media.mime == "application/pdf",
+    let kind = match (format, &*media.mime) {
+        (Format::Gemini, _) | (_, "image/png" | "image/jpeg" | "image/gif" | "image/webp") => true,
+        (Format::OpenAiChat, "audio/wav" | "audio/x-wav" | "audio/mp3" | "audio/mpeg") => inline,
+        (_, "application/pdf") => inline || format != Format::OpenAiChat,
+        _ => false,
     };
-    kind && (inline || media.url.starts_with("http"))
+    let is_upload = media.url.starts_with("https://generativelanguage.googleapis.com/");
+    kind && (inline || (media.url.starts_with("http") && !is_upload))
 }
 
 fn place_system(conversation: &mut Conversation<'_>, to: Format) {

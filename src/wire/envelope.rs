@@ -1,18 +1,23 @@
 //! Writes what stands around the messages: model, system prompt, tools and settings.
 
-use super::{Format, anthropic, gemini};
+use std::borrow::Cow;
+
+use foldhash::HashSet;
+
+use super::{Format, anthropic, gemini, responses};
 use crate::conversation::{Conversation, Family, Lineage, Tally, Tool, ToolChoice, joined};
-use crate::json::{Object, Value, array, quote};
+use crate::json::{Document, Object, Value, array, quote};
 
 /// Anthropic requires an output limit.
 const DEFAULT_MAX_OUTPUT: usize = 4096;
-/// The parameters of a tool that had none, or took free text.
+const NO_PARAMETERS: &str = r#"{"type":"object","properties":{}}"#;
+/// The parameters of a tool that took free text.
 const FREE_TEXT: &str = r#"{"type":"object","properties":{"input":{"type":"string"}}}"#;
 
 /// Fields that the neutral model carries, in any format's spelling.
 const CARRIED: &str = "model messages input contents system instructions systemInstruction \
     system_instruction tools tool_choice toolConfig tool_config max_tokens max_completion_tokens \
-    max_output_tokens maxOutputTokens generationConfig generation_config";
+    max_output_tokens maxOutputTokens generationConfig generation_config functions function_call";
 
 /// The whole request. `source` is the request that it was converted from, if there is one.
 pub(super) fn write(
@@ -92,20 +97,57 @@ fn sampling(
 }
 
 fn tools(conversation: &Conversation<'_>, to: Format, tally: &mut Tally) -> Option<String> {
-    let write = |tool: &Tool<'_>| {
-        if tool.schema.is_none() && tool.description.is_empty() {
-            tally.add("provider's own tools left out");
+    let mut names = HashSet::default();
+    let write = |tool: Tool<'_>| {
+        let schema = match (&tool.schema, &*tool.kind) {
+            (Some(schema), _) => {
+                Document::parse(schema).map_or(schema.clone(), |it| json_schema(it.root()))
+            }
+            (None, "" | "function") => NO_PARAMETERS.into(),
+            (None, "custom") => FREE_TEXT.into(),
+            (None, _) => {
+                tally.add("provider's own tools left out");
+                return None;
+            }
+        };
+        if !names.insert(tool.name.to_string()) {
+            tally.add("tools left out because another has their name");
             return None;
         }
-        Some(to.tool(&tool.name, &tool.description, tool.schema.as_deref().unwrap_or(FREE_TEXT)))
+        Some(to.tool(&tool.name, &tool.description, &schema))
     };
-    let tools: Vec<_> = conversation.tools.iter().filter_map(write).collect();
+    let tools: Vec<_> = conversation.tools.iter().flat_map(members).filter_map(write).collect();
     let list = (!tools.is_empty()).then(|| array(tools))?;
     Some(if to == Format::Gemini {
         array([Object::new().raw("functionDeclarations", list).end()])
     } else {
         list
     })
+}
+
+/// The tools in a namespace, or else the tool itself.
+fn members<'a>(tool: &Tool<'a>) -> Vec<Tool<'a>> {
+    let inside = || responses::tools(Document::parse(tool.raw).ok()?.root()).ok();
+    (tool.kind == "namespace").then(inside).flatten().unwrap_or_else(|| vec![tool.clone()])
+}
+
+/// Gemini's own schemas spell their types in capitals, which JSON Schema does not allow.
+fn json_schema(node: Value<'_, '_>) -> String {
+    if node.is_array() {
+        return array(node.items().map(json_schema));
+    }
+    if !node.is_object() {
+        return node.raw().into();
+    }
+    let field = |all: Object, (key, value): (Cow<'_, str>, Value<'_, '_>)| match &*value.text() {
+        "OBJECT" | "ARRAY" | "STRING" | "NUMBER" | "INTEGER" | "BOOLEAN" | "NULL"
+            if key == "type" =>
+        {
+            all.raw(&key, value.raw().to_ascii_lowercase())
+        }
+        _ => all.raw(&key, json_schema(value)),
+    };
+    node.fields().fold(Object::new(), field).end()
 }
 
 impl Format {

@@ -29,7 +29,9 @@ pub(super) fn request<'a>(root: Value<'_, 'a>) -> Result<Conversation<'a>, ReadE
         calling.any(&["allowedFunctionNames", "allowed_function_names"]).items().collect();
     let tools = root.get("tools");
     Ok(Conversation {
-        system: if system.is_object() {
+        system: if system.get("text").exists() {
+            vec![part(system)?]
+        } else if system.is_object() {
             parts(system)?
         } else {
             content("systemInstruction", system, part)?
@@ -102,6 +104,7 @@ pub(crate) fn part<'a>(part: Value<'_, 'a>) -> Result<Part<'a>, ReadError> {
             name: call.get("name").text(),
             arguments: arguments.into(),
             signature,
+            ..Call::default()
         })
     } else if response.exists() {
         Content::Result(result(response)?)
@@ -110,7 +113,7 @@ pub(crate) fn part<'a>(part: Value<'_, 'a>) -> Result<Part<'a>, ReadError> {
             mime: media.any(&["mimeType", "mime_type"]).text(),
             data: media.get("data").text(),
             url: media.any(&["fileUri", "file_uri"]).text(),
-            detail: part.any(&["mediaResolution", "media_resolution"]).get("level").text(),
+            detail: detail(part).into(),
         })
     } else if part.get("thought").is_true() || (!signature.is_empty() && text.text().is_empty()) {
         Content::Thinking { text: text.text(), opaque: signature }
@@ -119,10 +122,25 @@ pub(crate) fn part<'a>(part: Value<'_, 'a>) -> Result<Part<'a>, ReadError> {
     } else {
         Content::Other {
             kind: part.fields().next().map(|(key, _)| key).unwrap_or_default(),
-            link: None,
+            link: part
+                .any(&["toolCall", "tool_call", "toolResponse", "tool_response"])
+                .get("id")
+                .str(),
         }
     };
     whole(part, content)
+}
+
+/// A part's resolution, as a level or a number of tokens, and a video's frame rate.
+fn detail(part: Value<'_, '_>) -> String {
+    let asked = part.any(&["mediaResolution", "media_resolution"]);
+    let tokens = asked.any(&["numTokens", "num_tokens"]).count();
+    let level =
+        tokens.map_or_else(|| asked.get("level").text().into(), |tokens| tokens.to_string());
+    match part.any(&["videoMetadata", "video_metadata"]).get("fps") {
+        rate if rate.exists() => format!("{level}@{}", rate.raw()),
+        _ => level,
+    }
 }
 
 /// A response is an object. One that only wraps a string is read as that string.
@@ -138,12 +156,14 @@ fn result<'a>(response: Value<'_, 'a>) -> Result<ToolResult<'a>, ReadError> {
         // In a response, a document's pages are billed like images.
         if let Content::Media(media) = &mut part.content
             && media.detail.is_empty()
+            && !media.mime.starts_with("video/")
         {
             media.detail = "high".into();
         }
     }
     let (id, name) = (response.get("id").text(), response.get("name").text());
-    Ok(ToolResult { id, name, parts: all, is_error: body.get("error").exists(), is_custom: false })
+    let is_error = body.get("error").exists();
+    Ok(ToolResult { id, name, parts: all, is_error, ..ToolResult::default() })
 }
 
 pub(super) fn write(message: &Message<'_>) -> String {

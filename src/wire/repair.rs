@@ -4,7 +4,9 @@
 
 use foldhash::HashSet;
 
-use super::check::{is_plain_id, system_is_placed, turn_without_thinking};
+use super::check::{
+    has_server_tool, is_plain_id, needs_no_call, system_is_placed, turn_without_thinking,
+};
 use super::{Format, Request, gemini, responses};
 use crate::conversation::{
     Call, Calls, Content, Conversation, Message, Part, Role, Tally, Thinking, ToolResult,
@@ -47,7 +49,11 @@ pub(super) fn repair(conversation: &mut Conversation<'_>, format: Format, tally:
     }
     let unthinking = conversation.options.thinking == Thinking::Required
         && turn_without_thinking(messages).is_some();
-    if unthinking || messages.last().is_some_and(|last| last.role == Role::Assistant) {
+    // A turn that the provider paused in its own tools is sent back as it is.
+    let has_ended = |last: &Message| {
+        last.role == Role::Assistant && !(format == Format::Anthropic && has_server_tool(last))
+    };
+    if unthinking || messages.last().is_some_and(has_ended) {
         let at = messages
             .iter()
             .rposition(|message| message.role != Role::System)
@@ -103,11 +109,7 @@ fn pair<'a>(mut messages: Vec<Message<'a>>, format: Format, tally: &mut Tally) -
         let end = at
             + messages[at..].iter().take_while(|message| message.role == Role::Assistant).count();
         if end == at {
-            out.extend(without_results(
-                &messages[at],
-                |index| calls.call_place((at, index)).is_some(),
-                tally,
-            ));
+            out.extend(without_results(&messages, at, &calls, format, tally));
             at += 1;
             continue;
         }
@@ -159,7 +161,10 @@ fn answer<'a>(
     tally: &mut Tally,
 ) -> Option<Part<'a>> {
     let part = &mut reply.parts[index];
-    let Content::Call(call) = &mut part.content else { return None };
+    let call = match &mut part.content {
+        Content::Call(call) if !call.is_async => call,
+        _ => return None,
+    };
     let mut result = found.unwrap_or_else(|| {
         tally.add("tool calls without a result, answered as interrupted");
         Part::new(Content::Result(ToolResult {
@@ -167,7 +172,7 @@ fn answer<'a>(
                 "No result was recorded: the call was interrupted or is still running.",
             )],
             is_error: true,
-            is_custom: responses::is_custom_call(part.raw),
+            call_type: responses::call_type(part.raw),
             ..ToolResult::default()
         }))
     });
@@ -216,25 +221,43 @@ fn push_reply<'a>(
     }
 }
 
-/// What is left of a message once its results have moved to their calls. An orphan becomes text.
+/// What is left of a message once its results have moved to their calls. A result that came late
+/// by design stays, if it is still in its own format. Any other becomes text.
 fn without_results<'a>(
-    message: &Message<'a>,
-    moved: impl Fn(usize) -> bool,
+    messages: &[Message<'a>],
+    at: usize,
+    calls: &Calls,
+    format: Format,
     tally: &mut Tally,
 ) -> Option<Message<'a>> {
+    let message = &messages[at];
     if !message.has_result() {
         return Some(message.clone());
     }
-    let mut parts = Vec::new();
+    let (mut late, mut parts) = (Vec::new(), Vec::new());
     for (index, part) in message.parts.iter().enumerate() {
+        let (place, call) = ((at, index), calls.call(messages, (at, index)));
+        let is_first = calls.call_place(place).and_then(|it| calls.result_place(it)) == Some(place);
         match &part.content {
-            Content::Result(_) if moved(index) => {}
+            Content::Result(_) if is_first && call.is_some_and(|call| !call.is_async) => {}
+            Content::Result(result)
+                if !part.raw.is_empty() && (call.is_some() || needs_no_call(result, format)) =>
+            {
+                late.push(part.clone())
+            }
             Content::Result(result) => {
-                tally.add("tool results without a call, kept as notes");
-                parts.push(Part::text(host_note(&format!(
-                    "A tool result whose call is missing:\n{}",
-                    joined(&result.parts)
-                ))));
+                let (change, heading) = match call {
+                    Some(call) => {
+                        ("later results of a call", format!("A later result of {}", call.id))
+                    }
+                    None => (
+                        "tool results without a call",
+                        "A tool result whose call is missing".into(),
+                    ),
+                };
+                tally.add(format!("{change}, kept as notes"));
+                parts
+                    .push(Part::text(host_note(&format!("{heading}:\n{}", joined(&result.parts)))));
                 parts.extend(
                     result
                         .parts
@@ -246,7 +269,8 @@ fn without_results<'a>(
             _ => parts.push(part.clone()),
         }
     }
-    (!parts.is_empty()).then(|| Message::new(message.role, parts))
+    late.append(&mut parts);
+    (!late.is_empty()).then(|| Message::new(message.role, late))
 }
 
 struct Ids {

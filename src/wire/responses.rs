@@ -1,15 +1,22 @@
 //! OpenAI Responses. Each input item is one message of the neutral model.
 
-use super::anthropic::definition;
-use super::{ReadError, chat, content, each, media_at, media_url, role, text_block, whole};
+use std::borrow::Cow;
+
+use super::anthropic::{definition, strings};
+use super::{Format, ReadError, chat, content, each, media_at, media_url, role, text_block, whole};
 use crate::conversation::{
     Call, Content, Conversation, Message, Options, Part, Role, Tool, ToolResult, joined,
 };
 use crate::json::{Document, Object, Value, array, quote};
 
+/// The calls that the host answers in words. Each has an item of its type and `_output`.
+const CALLS: [&str; 5] =
+    ["function_call", "custom_tool_call", "shell_call", "local_shell_call", "apply_patch_call"];
+
 pub(super) fn request<'a>(root: Value<'_, 'a>) -> Result<Conversation<'a>, ReadError> {
     let output = root.get("text").get("format");
     let schema = output.get("schema");
+    let refers = Format::OpenAiResponses.list(root).items().any(is_reference);
     Ok(Conversation {
         system: content("instructions", root.get("instructions"), block)?,
         tools: tools(root)?,
@@ -20,41 +27,36 @@ pub(super) fn request<'a>(root: Value<'_, 'a>) -> Result<Conversation<'a>, ReadE
             output_label: chat::output_label(output),
             server_held: ["previous_response_id", "conversation"]
                 .into_iter()
-                .find(|key| root.get(key).exists()),
+                .find(|key| root.get(key).exists())
+                .or(refers.then_some("item_reference")),
             ..Options::default()
         },
         ..Conversation::default()
     })
 }
 
-fn tools<'a>(holder: Value<'_, 'a>) -> Result<Vec<Tool<'a>>, ReadError> {
+/// Whether `item` stands for one that the server holds. Its type may be left out.
+fn is_reference(item: Value<'_, '_>) -> bool {
+    match &*item.get("type").text() {
+        "" => item.get("id").exists() && !item.any(&["role", "content"]).exists(),
+        kind => kind == "item_reference",
+    }
+}
+
+pub(super) fn tools<'a>(holder: Value<'_, 'a>) -> Result<Vec<Tool<'a>>, ReadError> {
     each("tools", holder.get("tools"), |tool| Ok(definition(tool, "parameters")))
 }
 
 pub(crate) fn item<'a>(item: Value<'_, 'a>) -> Result<Message<'a>, ReadError> {
     let kind = item.get("type").text();
     let (role, content) = match &*kind {
-        "" | "message" => {
+        "" | "message" if !is_reference(item) => {
             let parts = content("content", item.get("content"), block)?;
             return Ok(Message { role: role(item)?, parts, raw: item.raw() });
         }
-        "function_call" | "custom_tool_call" => {
-            let (id, name) = (item.get("call_id").text(), item.get("name").text());
-            let arguments = item.any(&["arguments", "input"]).text();
-            (Role::Assistant, Content::Call(Call { id, name, arguments, ..Call::default() }))
-        }
-        "function_call_output" | "custom_tool_call_output" => {
-            let output = item.get("output");
-            // Early Codex wrapped the text in an object.
-            let parts = content("output", output.get("content").or(output), block)?;
-            (
-                Role::User,
-                Content::Result(ToolResult {
-                    id: item.get("call_id").text(),
-                    parts,
-                    ..ToolResult::default()
-                }),
-            )
+        kind if CALLS.contains(&kind) => (Role::Assistant, Content::Call(call(item, kind))),
+        kind if kind.strip_suffix("_output").is_some_and(|call| CALLS.contains(&call)) => {
+            (Role::User, Content::Result(result(item, kind)?))
         }
         "reasoning" => {
             let texts = item.get("summary").items().chain(item.get("content").items());
@@ -72,6 +74,12 @@ pub(crate) fn item<'a>(item: Value<'_, 'a>) -> Result<Message<'a>, ReadError> {
             Content::Compaction { text: "".into(), opaque: item.get("encrypted_content").text() },
         ),
         "additional_tools" => (Role::System, Content::Tools(tools(item)?)),
+        "configuration_update" => {
+            // It holds from here on, as a change of tools does, so no fold may drop it.
+            let update = whole(item, Content::Other { kind, link: None })?;
+            let parts = vec![update, Part::new(Content::Tools(Vec::new()))];
+            return Ok(Message { role: Role::System, parts, raw: item.raw() });
+        }
         _ => {
             let from_host = kind.ends_with("_output")
                 || kind.ends_with("_response")
@@ -83,6 +91,40 @@ pub(crate) fn item<'a>(item: Value<'_, 'a>) -> Result<Message<'a>, ReadError> {
     Ok(Message { role, parts: vec![whole(item, content)?], raw: item.raw() })
 }
 
+fn call<'a>(item: Value<'_, 'a>, kind: &str) -> Call<'a> {
+    let (name, arguments) = match item.any(&["action", "operation"]) {
+        own if own.exists() => {
+            (kind.trim_end_matches("_call").to_owned().into(), own.compact().into())
+        }
+        _ => (item.get("name").text(), item.any(&["arguments", "input"]).text()),
+    };
+    Call {
+        id: item.get("call_id").text(),
+        name,
+        arguments,
+        caller: item.get("caller").get("caller_id").text(),
+        is_async: item.get("async").is_true(),
+        ..Call::default()
+    }
+}
+
+fn result<'a>(item: Value<'_, 'a>, kind: &str) -> Result<ToolResult<'a>, ReadError> {
+    let (output, mut id) = (item.get("output"), item.get("call_id"));
+    if kind == "local_shell_call_output" {
+        id = id.or(item.get("id"));
+    }
+    let (parts, is_error) = if kind == "shell_call_output" && output.is_array() {
+        let failed = |run: Value| run.get("outcome").get("exit_code").count() != Some(0);
+        let texts = output.items().flat_map(|run| strings(run, &["stdout", "stderr"]));
+        (texts.collect(), output.items().any(failed))
+    } else {
+        // Early Codex wrapped the text in an object.
+        let parts = content("output", output.get("content").or(output), block)?;
+        (parts, item.get("status").text() == "failed")
+    };
+    Ok(ToolResult { id: id.text(), parts, is_error, ..ToolResult::default() })
+}
+
 fn block<'a>(block: Value<'_, 'a>) -> Result<Part<'a>, ReadError> {
     let kind = block.get("type").text();
     let content = match &*kind {
@@ -91,11 +133,11 @@ fn block<'a>(block: Value<'_, 'a>) -> Result<Part<'a>, ReadError> {
         "input_image" => {
             media_at(block.any(&["image_url", "file_id"]), "image/png", block.get("detail"))
         }
-        "input_file" => media_at(
-            block.any(&["file_data", "file_url", "file_id"]),
-            "application/pdf",
-            block.get("detail"),
-        ),
+        "input_file" => chat::file(block),
+        "input_audio" if block.get(&kind).exists() => chat::audio(block.get(&kind)),
+        "input_audio" => {
+            media_at(block.any(&["audio_url", "file_id"]), "audio/wav", block.get("detail"))
+        }
         _ => Content::Other { kind, link: None },
     };
     whole(block, content)
@@ -126,12 +168,22 @@ pub(super) fn write(message: &Message<'_>) -> Vec<String> {
                 } else {
                     array(result.parts.iter().filter_map(write_block))
                 };
-                let kind = if result.is_custom {
-                    "custom_tool_call_output"
-                } else {
-                    "function_call_output"
+                let (item, output) = match &*result.call_type {
+                    "custom_tool_call" => (Object::typed("custom_tool_call_output"), output),
+                    "apply_patch_call" => {
+                        (Object::typed("apply_patch_call_output").str("status", "failed"), output)
+                    }
+                    "shell_call" => {
+                        let run = Object::new().str("stdout", "").raw("stderr", output);
+                        let outcome = Object::typed("exit").raw("exit_code", "1").end();
+                        (
+                            Object::typed("shell_call_output"),
+                            array([run.raw("outcome", outcome).end()]),
+                        )
+                    }
+                    _ => (Object::typed("function_call_output"), output),
                 };
-                Object::typed(kind).str("call_id", &result.id).raw("output", output)
+                item.str("call_id", &result.id).raw("output", output)
             }
             _ => return None,
         };
@@ -140,9 +192,9 @@ pub(super) fn write(message: &Message<'_>) -> Vec<String> {
     groups.filter_map(item).collect()
 }
 
-/// Whether `item` calls a custom tool, whose output has a type of its own.
-pub(super) fn is_custom_call(item: &str) -> bool {
-    Document::parse(item).is_ok_and(|item| item.root().get("type").text() == "custom_tool_call")
+/// The type of a call, which decides the form of its output.
+pub(super) fn call_type(item: &str) -> Cow<'_, str> {
+    Document::parse(item).map(|item| item.root().get("type").text()).unwrap_or_default()
 }
 
 pub(super) fn write_block(part: &Part<'_>) -> Option<String> {

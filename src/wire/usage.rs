@@ -24,26 +24,27 @@ impl Usage {
         let usage = reply.any(&["usage", "usageMetadata", "usage_metadata"]).or(reply);
         // A call that looped on the server adds up its rounds; the last one is the context's size.
         let rounds = usage.get("iterations").items();
-        let last =
-            rounds.filter(|round| round.get("type").text() == "message").last().unwrap_or(usage);
+        let last = rounds
+            .filter(|round| matches!(&*round.get("type").text(), "message" | "fallback_message"))
+            .last()
+            .unwrap_or(usage);
         let count = |holder: Value, keys: &[&str]| holder.any(keys).count().unwrap_or(0);
         let read = count(last, &["cache_read_input_tokens"]);
         let details = usage.any(&["prompt_tokens_details", "input_tokens_details"]).or(usage);
-        let input = count(
-            last,
-            &["input_tokens", "prompt_tokens", "promptTokenCount", "prompt_token_count"],
-        ) + count(last, &["cache_creation_input_tokens"])
-            + read;
-        let cached = read
-            + count(
-                details,
-                &[
-                    "cached_tokens",
-                    "cached_input_tokens",
-                    "cachedContentTokenCount",
-                    "cached_content_token_count",
-                ],
-            );
+        // Gateways give Anthropic's cache fields beside a total that already holds them.
+        let whole = last.any(&["prompt_tokens", "promptTokenCount", "prompt_token_count"]).count();
+        let input = whole.unwrap_or_else(|| {
+            count(last, &["input_tokens"]) + count(last, &["cache_creation_input_tokens"]) + read
+        });
+        let cached = read.max(count(
+            details,
+            &[
+                "cached_tokens",
+                "cached_input_tokens",
+                "cachedContentTokenCount",
+                "cached_content_token_count",
+            ],
+        ));
         let output = count(
             usage,
             &[
@@ -71,29 +72,41 @@ const OVERFLOW_SIGNS: &[&str] = &[
     "maximum context length",
     "exceeds the maximum number of tokens",
     "exceed_context_size_error",
+    "exceeds the context window",
+    "input is too long",
+    "maximum prompt length",
+    // Pictures can pass Anthropic's limit on bytes long before the one on tokens.
+    "request_too_large",
 ];
 
 /// Recognises an overflow in an error's body or message.
 pub(crate) fn overflow(error: &str) -> Option<Overflow> {
-    if !OVERFLOW_SIGNS.iter().any(|sign| error.contains(sign)) {
+    let lower = error.to_ascii_lowercase();
+    if !OVERFLOW_SIGNS.iter().any(|sign| lower.contains(sign)) {
         return None;
     }
     let document = Document::parse(error).ok();
     let root = document.as_ref().map(Document::root);
     let message = root
         .and_then(|root| root.get("response").or(root).get("error").or(root).get("message").str());
-    let words =
-        message.as_deref().unwrap_or(error).split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+    let message = message.as_deref().unwrap_or(error);
+    let words = message.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
     let numbers: Vec<f64> = words
         .filter_map(|word| word.parse::<u32>().ok())
         .filter(|&n| n > 999)
         .map(f64::from)
         .collect();
+    // Both figures may include the reply's tokens, which a smaller prompt does not change.
+    let reply =
+        [" in the completion", " for the completion", " in the output"].iter().find_map(|words| {
+            message.split_once(words)?.0.rsplit([' ', '(']).next()?.parse::<f64>().ok()
+        });
+    let reply = reply.unwrap_or(0.0);
     let share = match numbers[..] {
         [input, output, limit, ..] if error.contains("exceed context limit") => {
             Some((limit - output) / input)
         }
-        [one, other, ..] => Some(one.min(other) / one.max(other)),
+        [one, other, ..] => Some((one.min(other) - reply) / (one.max(other) - reply).max(1.0)),
         _ => None,
     };
     Some(Overflow { share: share.filter(|&share| share > 0.0) })

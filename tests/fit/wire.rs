@@ -1,5 +1,7 @@
 //! Provider rules, repairs and conversions.
 
+mod blocks;
+
 use ctxfold::{Error, Format, Window, check, convert};
 use serde_json::{Value, json};
 

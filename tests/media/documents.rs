@@ -1,6 +1,7 @@
 use miniz_oxide::deflate::compress_to_vec_zlib;
+use serde_json::{Value, json};
 
-use crate::{base64, file};
+use crate::{base64, file, price};
 
 fn stream(dictionary: &str, content: &[u8]) -> Vec<u8> {
     let head = format!("1 0 obj\n<<{dictionary}/Filter/FlateDecode>>\nstream\n");
@@ -59,4 +60,43 @@ fn sound_costs_by_its_duration() {
         let tokens = file("gemini-2.5-flash", "audio/wav", &base64(&sound));
         assert!((320..325).contains(&tokens), "{tokens}");
     }
+}
+
+#[test]
+fn responses_media_is_priced_in_each_of_its_shapes() {
+    let mp3 = base64(&[&b"\xff\xfb\x94\0"[..], &[0; 380]].concat().repeat(417));
+    for (block, tokens) in [
+        (json!({"type": "input_audio", "input_audio": {"format": "mp3", "data": mp3}}), 102),
+        (json!({"type": "input_audio", "audio_url": format!("data:audio/mpeg;base64,{mp3}")}), 102),
+        (json!({"type": "input_file", "file_data": base64(&pdf(7, b""))}), 7 * 33),
+    ] {
+        let see = json!({"type": "input_text", "text": "See"});
+        let request = json!({"input": [{"role": "user", "content": [see, block]}]});
+        assert_eq!(price("gpt-5.5", request).0, tokens);
+    }
+}
+
+#[test]
+fn gemini_takes_its_resolution_from_the_part_or_else_from_the_request() {
+    let tokens = |level: &str, part: &Value| {
+        let config = json!({"mediaResolution": format!("MEDIA_RESOLUTION_{level}")});
+        price(
+            "gemini-3-flash",
+            json!({"generationConfig": config, "contents": [{"parts": [{"text": "See"}, part]}]}),
+        )
+        .0
+    };
+    let mut pages =
+        json!({"inlineData": {"mimeType": "application/pdf", "data": base64(&pdf(7, b""))}});
+    assert_eq!((tokens("UNSPECIFIED", &pages), tokens("HIGH", &pages)), (7 * 520, 7 * 1092));
+    pages["mediaResolution"] = json!({"level": "MEDIA_RESOLUTION_LOW"});
+    assert_eq!(tokens("HIGH", &pages), 7 * 266);
+
+    let mut minute = json!({"fileData": {"mimeType": "video/mp4", "fileUri": "files/a"}});
+    assert_eq!((tokens("LOW", &minute), tokens("HIGH", &minute)), (60 * 91, 60 * 289));
+    minute["videoMetadata"] = json!({"fps": 5});
+    assert_eq!(tokens("HIGH", &minute), 60 * (5 * 264 + 25));
+
+    let image = json!({"fileData": {"mimeType": "image/png", "fileUri": "a"}, "mediaResolution": {"numTokens": 2500}});
+    assert_eq!(tokens("LOW", &image), 2500);
 }

@@ -11,6 +11,8 @@ use crate::json::Value;
 const CITING: usize = 535;
 /// The tags around each sentence that can be cited.
 const CITABLE_SENTENCE: usize = 20;
+/// Room for the tags around a search result, which no recording shows.
+const SEARCH_RESULT: usize = 60;
 
 pub(super) struct Claude {
     lineage: Lineage,
@@ -48,7 +50,14 @@ impl Framing for Claude {
         let cited = message.leaves().filter(
             |part| matches!(&part.content, Content::Media(media) if media.detail == "citations"),
         );
-        Cost::between(parallel.0, parallel.1) + Cost::with_margin(cited.count() * CITING, 0.1)
+        let sources =
+            message.parts.iter().map(|part| part.raw.matches("\"search_result\"").count());
+        let searched = match sources.sum::<usize>() {
+            0 => 0,
+            sources => CITING + sources * SEARCH_RESULT,
+        };
+        Cost::between(parallel.0, parallel.1 + searched)
+            + Cost::with_margin(cited.count() * CITING, 0.1)
     }
 
     fn wrapping(&self, text: &Part<'_>) -> Cost {

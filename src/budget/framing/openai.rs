@@ -50,9 +50,15 @@ impl Framing for OpenAi {
         let wrapped = message.calls().filter(|_| calls > 1);
         let parallel: usize =
             wrapped.map(|call| 10usize.saturating_sub(meter.counter.count(&call.name))).sum();
-        let adds_tools = message.has(|content| matches!(content, Content::Tools(_)));
+        let tools = message.parts.iter().find_map(|part| match &part.content {
+            // A fold may have to put a note between two changes of settings.
+            Content::Tools(tools) if tools.is_empty() => Some(Cost::between(0, 30)),
+            Content::Tools(_) => Some(Cost::with_margin(85, 0.3)),
+            _ => None,
+        });
         meter.counted(channel + second)
-            + Cost::with_margin(parallel + if adds_tools { 85 } else { 0 }, 0.3)
+            + Cost::with_margin(parallel, 0.3)
+            + tools.unwrap_or_default()
     }
 
     /// The name counts twice because the result, which does not give it, is sent under it.

@@ -86,7 +86,7 @@ fn gemini(size: Size, detail: &str, model: Lineage) -> Cost {
         "low" => 280.0,
         "medium" => 560.0,
         "ultra_high" => 2240.0,
-        _ => 1120.0,
+        tokens => tokens.parse().map_or(1120.0, |tokens: u16| tokens.max(1).into()),
     };
     // The image is scaled, up or down, to the largest grid of its shape within the allowance.
     let along = |ratio: f64| (most * ratio).sqrt().floor().clamp(1.0, most);

@@ -16,10 +16,14 @@ pub(super) fn cost(media: &Media<'_>, meter: &Meter) -> Cost {
     let (mime, detail) = (media.mime.to_ascii_lowercase(), media.detail.to_ascii_lowercase());
     // Gemini spells a level `MEDIA_RESOLUTION_LOW`.
     let detail = detail.trim_start_matches("media_resolution_");
+    let (detail, rate) = detail.split_once('@').unwrap_or((detail, "1"));
     match mime.split('/').next().unwrap_or_default() {
         "image" => image::cost(image::size(&media.data), detail, &meter.model),
         "audio" => sound::audio(&decode(&media.data, usize::MAX), meter.lineage()),
-        "video" => sound::video(&decode(&media.data, usize::MAX), meter.lineage()),
+        "video" => {
+            let rate = rate.parse().unwrap_or(1.0);
+            sound::video(&decode(&media.data, usize::MAX), detail, rate, meter.lineage())
+        }
         _ => match String::from_utf8(decode(&media.data, usize::MAX)) {
             Ok(text) if !text.is_empty() && !text.starts_with("%PDF") => {
                 meter.text(&text) + Cost::between(30, 50)
@@ -64,12 +68,16 @@ fn document(pdf: pdf::Contents, detail: &str, meter: &Meter) -> Cost {
     let pages = |tokens: usize, bound: usize| Cost::between(tokens * pdf.pages, bound * pdf.pages);
     let text = |scale: f64| Cost::with_margin((pdf.tokens as f64 * scale) as usize, pdf.margin);
     match model.family {
-        Family::Gemini if model.before(3, 0) => pages(258, 260),
-        Family::Gemini => match detail {
-            "low" => pages(266, 280),
-            "high" => pages(1092, 1120),
-            _ => pages(520, 560),
-        },
+        Family::Gemini => {
+            let pictures = match detail {
+                _ if model.before(3, 0) => pages(258, 260),
+                "low" => pages(266, 280),
+                "high" => pages(1092, 1120),
+                _ => pages(520, 560),
+            };
+            // Its documentation adds a page's own text, which reported usage has left out.
+            pictures + Cost::between(0, text(1.0).bound)
+        }
         Family::Claude => {
             let cited = if detail == "citations" { text(1.6) } else { Cost::default() };
             let read = if model.before(4, 7) {

@@ -17,9 +17,15 @@ pub(super) fn audio(file: &[u8], model: Lineage) -> Cost {
     priced(file, rates, 8000.0) + Cost::between(2, 32)
 }
 
-pub(super) fn video(file: &[u8], model: Lineage) -> Cost {
-    // One frame a second, and the sound.
-    let rates = if model.before(3, 0) { (295.0, 300.0) } else { (91.0, 105.0) };
+/// The sound, and `rate` frames a second, of which Gemini takes at most 24.
+pub(super) fn video(file: &[u8], detail: &str, rate: f64, model: Lineage) -> Cost {
+    let (frame, sound) = match detail {
+        _ if model.before(3, 0) => ((263.0, 267.0), 32.0),
+        "high" => ((264.0, 282.0), 25.0),
+        _ => ((66.0, 72.0), 25.0),
+    };
+    let rate = rate.clamp(0.0, 24.0);
+    let rates = (frame.0 * rate + sound, frame.1 * rate + 33.0);
     priced(file, rates, 100_000.0) + Cost::between(0, 300)
 }
 
