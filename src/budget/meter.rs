@@ -174,6 +174,7 @@ impl Meter {
             Content::Media(media) => media::cost(media, self),
             Content::Tools(tools) => tools.iter().map(|tool| self.tool(tool)).sum(),
             Content::ToolReference(name) => self.text(name),
+            Content::Label(text) => self.text(text) + Cost::between(1, 5),
             Content::Other { .. } => self.unknown(part.raw),
         }
     }

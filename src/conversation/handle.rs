@@ -51,6 +51,7 @@ impl Hasher {
             Content::ToolReference(name) => self.number(7).text(name),
             Content::Compaction { text, opaque } => self.number(8).text(text).text(opaque),
             Content::Other { .. } => self.number(9).json(part.raw),
+            Content::Label(text) => self.number(10).text(text),
         }
     }
 

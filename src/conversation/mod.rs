@@ -191,6 +191,8 @@ pub(crate) enum Content<'a> {
     Tools(Vec<Tool<'a>>),
     /// A deferred tool that is loaded here.
     ToolReference(Cow<'a, str>),
+    /// Words that the model reads beside the content: a speaker's name, a document's title.
+    Label(Cow<'a, str>),
     /// The provider's own summary of what came before.
     Compaction {
         text: Cow<'a, str>,

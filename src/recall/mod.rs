@@ -147,6 +147,7 @@ fn text<'h>(part: &'h Part<'_>) -> Cow<'h, str> {
         Content::Text(text) | Content::Thinking { text, .. } | Content::Compaction { text, .. } => {
             (&**text).into()
         }
+        Content::Label(text) => (&**text).into(),
         Content::Call(call) => (&*call.arguments).into(),
         Content::Result(result) => joined(&result.parts),
         Content::Media(media) => format!("[{}, which cannot be shown as text]", media.mime).into(),

@@ -55,6 +55,7 @@ pub(crate) fn definition<'a>(tool: Value<'_, 'a>, schema_key: &str) -> Tool<'a> 
 pub(crate) fn message<'a>(message: Value<'_, 'a>) -> Result<Message<'a>, ReadError> {
     let blocks = message.get("content");
     let mut parts = content("content", blocks, block)?;
+    label(&mut parts, blocks);
     let is_opaque =
         |part: &Part| matches!(part.content, Content::Other { .. } | Content::Compaction { .. });
     if parts.iter().any(is_opaque) {
@@ -69,16 +70,29 @@ pub(crate) fn message<'a>(message: Value<'_, 'a>) -> Result<Message<'a>, ReadErr
     Ok(Message { role: role(message)?, parts, raw: message.raw() })
 }
 
+/// Adds the title and the context of each document that was read as a text or a file.
+fn label<'a>(parts: &mut Vec<Part<'a>>, blocks: Value<'_, 'a>) {
+    for (at, block) in blocks.items().enumerate() {
+        if matches!(parts[at].content, Content::Text(_) | Content::Media(_)) {
+            let words = ["title", "context"].into_iter().filter_map(|key| block.get(key).str());
+            parts.extend(words.map(|text| Part::new(Content::Label(text))));
+        }
+    }
+}
+
 /// A result's parts, with the texts of a search result or a document of blocks in its place.
 fn result_parts<'a>(blocks: Value<'_, 'a>) -> Result<Vec<Part<'a>>, ReadError> {
-    let parts = content("content", blocks, block)?;
+    let mut parts = content("content", blocks, block)?;
+    label(&mut parts, blocks);
     if !parts.iter().any(|part| matches!(part.content, Content::Other { .. })) {
         return Ok(parts);
     }
-    let mut all = Vec::new();
-    for (part, value) in parts.into_iter().zip(blocks.items()) {
-        match &part.content {
-            Content::Other { kind, .. } if kind == "search_result" || kind == "document" => {
+    let (mut all, mut values) = (Vec::new(), blocks.items());
+    for part in parts {
+        match (&part.content, values.next()) {
+            (Content::Other { kind, .. }, Some(value))
+                if kind == "search_result" || kind == "document" =>
+            {
                 all.extend(strings(value, &["source", "title", "context"]));
                 let inner = value.get("content").or(value.get("source").get("content"));
                 all.extend(content("content", inner, block)?);

@@ -64,6 +64,7 @@ pub(crate) fn message<'a>(message: Value<'_, 'a>) -> Result<Message<'a>, ReadErr
     if message.get("function_call").exists() {
         parts.push(call(message.get("function_call"))?);
     }
+    parts.extend(message.get("name").str().map(|name| Part::new(Content::Label(name))));
     Ok(Message { role, parts, raw })
 }
 
@@ -145,7 +146,7 @@ pub(super) fn write(message: &Message<'_>) -> Vec<String> {
                         .end(),
                 );
             }
-            Content::Thinking { .. } => {}
+            Content::Thinking { .. } | Content::Label(_) => {}
             _ => blocks.push(part.clone()),
         }
     }

@@ -120,6 +120,10 @@ fn portable<'a>(parts: Vec<Part<'a>>, role: Role, to: Format, tally: &mut Tally)
         out.push(Part::new(match part.content {
             Content::Text(text) => Content::Text(text),
             Content::Tools(_) => continue,
+            Content::Label(_) => {
+                tally.add("speakers' names and documents' titles or contexts left out");
+                continue;
+            }
             Content::Thinking { .. } => {
                 tally.add(THINKING);
                 continue;

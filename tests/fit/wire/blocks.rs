@@ -179,11 +179,16 @@ fn every_text_that_the_model_reads_is_counted() {
         request["tools"] = tools;
         request
     };
+    let source = json!({"type": "text", "media_type": "text/plain", "data": "Short"});
+    let document = json!({"type": "document", "source": source, "context": text});
     let mut deferred = tool.clone();
     deferred["defer_loading"] = true.into();
     for request in [
         request(Format::Anthropic, &[json!({"role": "system", "content": [addition]})]),
         request(Format::Anthropic, &[reply([summary]), user("On")]),
+        request(Format::Anthropic, &[user([document.clone()])]),
+        request(Format::Anthropic, &[reply([uses("a")]), user([result("a", [document])])]),
+        request(Format::OpenAiChat, &[json!({"role": "user", "name": text, "content": "On"})]),
         with_tools(
             &[reply([found]), user("On")],
             json!([{"name": "small", "input_schema": {}}, deferred]),
