@@ -23,6 +23,8 @@ pub(super) struct CommandPattern(String);
 impl CommandPattern {
     pub fn new(specifier: &str) -> Self {
         let text = specifier.replace(r"\(", "(").replace(r"\)", ")").replace(r"\*", STAR);
+        // A rule that was pasted from a page may hold no-break spaces.
+        let text = text.replace('\u{a0}', " ");
         Self(text.strip_suffix(":*").map(|start| format!("{} *", start.trim_end())).unwrap_or(text))
     }
 

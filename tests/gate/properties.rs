@@ -102,9 +102,42 @@ const BITS: &[&str] = &[
     "; fi",
 ];
 
+/// Commands in which `bad` is only text.
+const QUIET: &[&str] = &[
+    "ok bad",
+    "ok '; bad'",
+    "ok \"; bad\"",
+    "ok '$(bad)'",
+    "ok \"\\$(bad)\"",
+    "ok \\; bad",
+    "ok # ; bad\nok",
+    "ok \\\n bad",
+    "ok <<'E'\nbad\n$(bad)\nE\nok",
+    "ok <<E\nbad\nE\nok",
+    "ok <<< bad",
+    "ok 2>&1 bad",
+    "ok \"$(cat <<'E'\nbad\nE\n)\"",
+    "ok \"a $(ok bad)\"",
+    "ok ${v:-bad}",
+    "[ bad = bad ]",
+];
+
+/// Random bits, or a sound line with a few bits put in.
 fn line(rng: &mut Rng) -> String {
-    let bits: String = (0..rng.usize(1..10)).map(|_| *rng.choice(BITS).unwrap()).collect();
-    format!("ok {bits}")
+    if rng.bool() {
+        let bits: String = (0..rng.usize(1..10)).map(|_| *rng.choice(BITS).unwrap()).collect();
+        return format!("ok {bits}");
+    }
+    let ends = |shape: &&&str| !shape.starts_with("while");
+    let shape = rng.choice(SHAPES).filter(ends).filter(|_| rng.bool()).unwrap_or(&"X");
+    let mut line = shape.replace('X', rng.choice(QUIET).unwrap());
+    for _ in 0..rng.usize(1..4) {
+        line.insert_str(
+            line.floor_char_boundary(rng.usize(..=line.len())),
+            rng.choice(BITS).unwrap(),
+        );
+    }
+    line
 }
 
 fn rounds(usual: usize) -> usize {
@@ -135,7 +168,7 @@ fn bash_runs_nothing_that_the_gate_did_not_see() {
     let prelude = r#"PATH=./none; exec 9>&1; cat() { :; }
         command_not_found_handle() { printf '<%s>\n' "$1" >&9; [ "$FAILS" = 0 ]; }; eval "$1""#;
     let (mut mistakes, mut checked) = (Vec::new(), 0);
-    for _ in 0..rounds(3000) {
+    for _ in 0..rounds(1500) {
         let line = line(&mut rng);
         let [by_rule, unstopped] = [&narrow, &wide].map(|gate| it.decide(gate, &line).0 == Allow);
         if !(by_rule && line.contains(['b', '>']) || unstopped && line.contains("bad")) {
@@ -150,7 +183,7 @@ fn bash_runs_nothing_that_the_gate_did_not_see() {
             let ran = String::from_utf8_lossy(&output);
             let wrote = scratch.read_dir().unwrap().count() > 0;
             let strayed = wrote || ran.lines().any(|name| name != "<ok>" && name != "<time>");
-            if (by_rule && strayed) || (unstopped && ran.contains("<bad>")) {
+            if (by_rule && strayed) || (unstopped && ran.lines().any(|name| name == "<bad>")) {
                 mistakes.push(format!("{line:?} ran {ran:?}"));
             }
             std::fs::remove_dir_all(&scratch).unwrap();

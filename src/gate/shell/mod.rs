@@ -80,6 +80,7 @@ pub(super) fn judge(
         findings.retain(|finding| finding.standing != Standing::Open);
         findings.push(match guards().next().map(|(rule, _)| rule).or_else(on_paths) {
             Some(rule) => Finding::doubt(rule, &format!("{subject}, and so")),
+            None if is_auto => Finding::new(Standing::Asked, subject),
             None => Finding::new(Standing::Open, subject),
         });
     }
@@ -145,7 +146,7 @@ fn allowance(policy: &Policy, part: &Part, effect: Option<Effect>) -> Finding {
         None => {
             let is_edit = effect.is_some_and(|effect| effect.is_edit);
             let standing = if is_edit { Standing::Edit } else { Standing::Open };
-            let is_exact = is_literal && !text.contains(['*', '\\', '\n']);
+            let is_exact = is_literal && !text.contains(['*', '\\', '\n', '\u{a0}']);
             let suggestion = is_exact.then(|| format!("Bash({text})"));
             let finding = Finding::new(standing, format!("{subject} matches no allow rule"));
             Finding { suggestion, ..finding }

@@ -13,6 +13,8 @@ use crate::gate::call::Access;
 
 /// The most characters that are parsed, as in Claude Code.
 const LONGEST: usize = 10_000;
+/// The most bytes in which commands are guessed at. A guess only turns an ask into a deny.
+const LONGEST_GUESS: usize = 32 << 10;
 /// The deepest tree that is walked. Each `&&` of a chain adds a level.
 const DEEPEST: usize = 400;
 
@@ -45,7 +47,7 @@ pub(super) fn parse(text: &str) -> Script {
         Err(why) => reader.script.unparsed = Some(why),
     }
     if reader.script.unparsed.is_some() {
-        reader.script.commands.extend(guesses(text));
+        reader.script.commands.extend(guesses(&text[..text.floor_char_boundary(LONGEST_GUESS)]));
     }
     reader.script
 }
@@ -225,6 +227,10 @@ impl<'a> Reader<'a> {
             [operator, rest @ ..] if operator.kind().ends_with('-') => self.add_arguments(rest),
             [operator, target, rest @ ..] => {
                 let (operator, word) = (operator.kind(), self.word(*target));
+                // To Bash, the `-` of `>& -x` closes a descriptor, and `x` is the next word.
+                self.expect(
+                    !operator.ends_with('&') || word.raw == "-" || !word.raw.starts_with('-'),
+                );
                 let is_descriptor = word.raw == "-" || word.raw.parse::<u8>().is_ok();
                 if !(operator.ends_with('&') && is_descriptor && !word.raw.starts_with('+')) {
                     let reads = operator.starts_with('<');

@@ -100,9 +100,8 @@ pub(super) fn effect(words: &[Word]) -> Option<Effect> {
     let mut files: Vec<_> = operands.into_iter().map(|word| (word, use_)).collect();
     if let ("cp" | "mv" | "ln", [sources @ .., (target, _)]) = (&*name, &mut files[..]) {
         let target = target.clone();
+        let only_reads = name == "cp" && !has("lst", "--target-directory") && !has("", "--link");
         let inside = sources.iter_mut().map(|(source, use_)| {
-            let only_reads =
-                name == "cp" && !has("lst", "--target-directory") && !has("", "--link");
             *use_ = if only_reads { Use::Read } else { Use::Sweep };
             let file = source.text.trim_end_matches('/').rsplit('/').next().unwrap_or_default();
             let text = format!("{}/{file}", target.text);
