@@ -55,6 +55,7 @@ pub struct Verdict {
     /// What else the `PreToolUse` hooks said.
     pub hooks: HookOutput,
     /// Whether rules made the decision, and not the mode.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code, reason = "only `permit` asks"))]
     pub(crate) is_firm: bool,
 }
 

@@ -231,6 +231,8 @@ impl<'a> Reader<'a> {
                 self.expect(
                     !operator.ends_with('&') || word.raw == "-" || !word.raw.starts_with('-'),
                 );
+                // To Zsh, `>!` is one operator.
+                self.expect(!word.raw.starts_with('!'));
                 let is_descriptor = word.raw == "-" || word.raw.parse::<u8>().is_ok();
                 if !(operator.ends_with('&') && is_descriptor && !word.raw.starts_with('+')) {
                     let reads = operator.starts_with('<');

@@ -191,12 +191,13 @@ fn is_plain_script(program: &str, script: &str) -> bool {
     }
 }
 
-/// Whether `printf` may set a variable with this first argument, as `-v` and `%n` do.
+/// Whether `printf` may set a variable with this first argument. `-v` and `%n` do, and Zsh
+/// evaluates the argument of any number.
 fn may_assign(format: &Word) -> bool {
-    let is_modifier = |c: char| "#'-+ .*0123456789hjlLtz".contains(c);
-    let mut conversions =
-        format.text.split('%').skip(1).map(|it| it.trim_start_matches(is_modifier));
-    format.is_flag() || !format.is_known() || conversions.any(|it| it.starts_with('n'))
+    let text = format.text.replace("%%", "");
+    let is_width = |c: char| c.is_ascii_digit() || "-.".contains(c);
+    let is_string = |rest: &str| rest.trim_start_matches(is_width).starts_with('s');
+    format.is_flag() || !format.is_known() || !text.split('%').skip(1).all(is_string)
 }
 
 /// Why no `Bash(…)` rule can vouch for a command, if none can.
@@ -212,7 +213,9 @@ pub(super) fn opacity(words: &[Word]) -> Option<&'static str> {
         _ if !name.is_known() => Some("a program whose name is known only when it runs"),
         "find" if has(ACTIONS) => Some("a `find` that may run commands or change files"),
         "cp" | "mv" if arguments.iter().any(Word::is_flag) => Some("a `cp` or `mv` with options"),
-        "printf" if arguments.first().is_some_and(may_assign) => Some("an assignment"),
+        "printf" if arguments.first().is_some_and(may_assign) => {
+            Some("a `printf` of more than text")
+        }
         "test" | "[" if has("-v -R") => Some("a variable"),
         program => among(BUILTINS, program).then_some("a builtin that can run other commands"),
     }
