@@ -1,5 +1,9 @@
 //! The loop: ask the model, answer its calls, and go on until it has none.
 
+use std::collections::HashSet;
+use std::path::PathBuf;
+use std::sync::Mutex;
+
 use serde_json::{Map, Value, json};
 
 use super::reply::Stop;
@@ -49,6 +53,8 @@ pub(super) struct Agent<'r> {
     pub budget: usize,
     pub request: Request,
     pub seen: Seen,
+    /// The files of instructions that it has been given.
+    pub instructions: Mutex<HashSet<PathBuf>>,
     pub session: Option<Session>,
     pub turns: usize,
     /// The text of the last reply, with that of those which it continues.
@@ -118,6 +124,7 @@ impl<'r> Agent<'r> {
             budget,
             request,
             seen,
+            instructions: run.instructions.clone().into(),
             session,
             turns: 0,
             answer,

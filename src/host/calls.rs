@@ -1,6 +1,7 @@
 //! Answers a reply's calls: the gate, then the tool, then its hooks, then the window's share.
 
 use std::collections::BTreeMap;
+use std::sync::PoisonError;
 
 use serde_json::{Value, json};
 
@@ -14,6 +15,7 @@ use crate::gate::{Call, Decision, Event};
 use crate::slice::Slicer;
 use crate::tokens::Counter;
 use crate::tools::Deferral;
+use crate::workspace::{Activity, Kind};
 
 const MOST_AT_ONCE: usize = 8;
 /// The bounds on the tokens in one result.
@@ -126,11 +128,29 @@ impl Agent<'_> {
             text = self.client.hide_key(&tools::text_of(replaced)).into();
         }
         text = self.within_share(tool, &call, text);
+        if !is_error && ["Read", "Write", "Edit"].contains(&&*tool.name) {
+            context.extend(self.instructions_for(&call));
+        }
         context.extend(hooks.context.into_iter().chain(hooks.blocked));
         for note in context {
             text.extend(["\n", self.reminder(&note).text().unwrap_or_default()]);
         }
         if is_error { Err(text) } else { Ok(text.into()) }
+    }
+
+    /// The rules and the subfolders' instructions that the call's file is the first to bring in.
+    /// The window would add them only at its next fold.
+    fn instructions_for(&self, call: &ToolUse) -> Vec<String> {
+        let files = call.input["file_path"].as_str().into_iter().map(Into::into).collect();
+        let activity = Activity { files, ..Activity::default() };
+        let workspace = self.window.settings().workspace.as_ref();
+        let loaded = workspace.and_then(|it| it.load_for(&activity).ok()).map(|state| state.loaded);
+        let mut known = self.instructions.lock().unwrap_or_else(PoisonError::into_inner);
+        let items = loaded.into_iter().flatten().filter(|item| {
+            matches!(item.kind, Kind::Instructions | Kind::Import | Kind::Rule)
+                && known.insert(item.path.clone())
+        });
+        items.map(|item| format!("Instructions in {}:\n{}", item.name, item.text)).collect()
     }
 
     /// The tokens that a slice may have, so that it fits with its mark.

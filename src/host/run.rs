@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::fmt::Display;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
 use std::sync::mpsc::SyncSender;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -14,6 +15,8 @@ pub(super) struct Run {
     /// With the folder's real path, and the window's workspace, archive and scope set.
     pub options: Options,
     pub id: String,
+    /// The files that the window opens every conversation with.
+    pub instructions: HashSet<PathBuf>,
     pub interrupt: Interrupt,
     pub stream: SyncSender<Option<Message>>,
     pub tally: Mutex<Tally>,

@@ -70,9 +70,10 @@ impl Start {
         let gate = gate(&options, &workspace.places, &interrupt)
             .with_session(&id, session.as_ref().map(|session| session.path.clone()));
         options.window = options.window.workspace(workspace).archive(archive).scope(&id);
+        let instructions = state.loaded.iter().map(|item| item.path.clone()).collect();
         let problems = problems.iter().map(ToString::to_string);
         Ok(Self {
-            run: Run { options, id, interrupt, stream, tally: Mutex::default() },
+            run: Run { options, id, instructions, interrupt, stream, tally: Mutex::default() },
             prompt: prompt.into(),
             notices: gate.warnings().into_iter().chain(problems).collect(),
             gate,

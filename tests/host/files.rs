@@ -162,3 +162,17 @@ fn a_skill_is_listed_and_loads_when_it_is_called() {
     let first = rig.model.log().requests[0].to_string();
     assert!(first.contains("Ships: fast") && !first.contains("Tag "));
 }
+
+#[test]
+fn a_file_brings_in_the_rules_that_cover_it_once() {
+    let rig = Rig::new(Format::Anthropic);
+    rig.write("CLAUDE.md", "Everywhere.");
+    rig.write("db/CLAUDE.md", "Never drop a table.");
+    rig.write(".claude/rules/sql.md", "---\npaths: '**/*.sql'\n---\nUse capitals.");
+    rig.write("db/a.sql", "select 1");
+    let ran = rig.run(rig.free(), [write("a.txt", "a"), read("db/a.sql"), write("db/b.sql", "b")]);
+    assert_each(&ran.results(), &["Wrote", "Instructions in db/CLAUDE.md", "Wrote"]);
+    let sent = rig.last_request().to_string();
+    let texts = ["Everywhere.", "Never drop a table.", "Use capitals."];
+    assert_eq!(texts.map(|text| sent.matches(text).count()), [1; 3]);
+}
