@@ -8,7 +8,6 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::{Arc, Mutex, MutexGuard};
-use std::time::{Duration, Instant};
 
 use ctxfold::client::Client;
 use ctxfold::{Format, Window};
@@ -47,8 +46,8 @@ pub struct Log {
     pub rejections: Vec<String>,
     /// The tokens of the largest request that it took.
     pub largest: usize,
-    /// The time that it spent on all of them.
-    pub busy: Duration,
+    /// Keeps a null for each request, as a long run needs.
+    pub forgets: bool,
 }
 
 type Script = Box<dyn FnMut(&Value) -> Step + Send>;
@@ -122,7 +121,7 @@ pub fn read_request(stream: &TcpStream) -> io::Result<(String, String)> {
 impl Server {
     fn serve(&self, mut stream: TcpStream) -> io::Result<()> {
         let (_, body) = read_request(&stream)?;
-        let (began, request) = (Instant::now(), serde_json::from_str(&body)?);
+        let request = serde_json::from_str(&body)?;
         let judged = self.judge(&body, &request);
         let step = match &judged {
             Ok(_) => self.script.lock().expect("no script has panicked")(&request),
@@ -147,10 +146,11 @@ impl Server {
             }
         };
         match judged {
+            Ok(_) if log.forgets => log.requests.push(Value::Null),
             Ok(_) => log.requests.push(request),
             Err(cause) => log.rejections.push(cause),
         }
-        (log.largest, log.busy) = (log.largest.max(tokens), log.busy + began.elapsed());
+        log.largest = log.largest.max(tokens);
         drop(log);
         let head =
             format!("HTTP/1.1 {status} .\r\ncontent-type: {kind}\r\nconnection: close\r\n\r\n");

@@ -1,11 +1,13 @@
 //! A session's file: one JSON record a line, only ever appended to.
 
 use std::borrow::Cow;
+use std::fmt::Display;
 use std::fs::{DirBuilder, File, OpenOptions, TryLockError};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::{Block, HostError, Role, Turn};
 use crate::gate::Problem;
@@ -96,19 +98,23 @@ impl Session {
         .map_err(io::Error::other)?;
         let mut end = start + records.byte_offset();
         while let Some(record) = records.next() {
+            let damaged = |cause: &dyn Display| {
+                let rest = bytes[end..].trim_ascii_start().len();
+                let line = memchr::memchr_iter(b'\n', &bytes[..bytes.len() - rest]).count() + 1;
+                Err(io::Error::other(format!("line {line} is damaged: {cause}")))
+            };
             match record {
                 Ok(Record::User { message } | Record::Assistant { message }) => {
+                    if is_misread(&message) {
+                        return damaged(&"a block has a wrong type or lacks a field");
+                    }
                     self.turns.push(message.into_owned());
                 }
                 Ok(Record::Setup { digest }) => self.setup = (digest.into(), self.turns.len()),
                 Ok(Record::Header { .. }) => {}
                 // A crash has cut the last record short.
                 Err(error) if error.is_eof() => break,
-                Err(error) => {
-                    let rest = bytes[end..].trim_ascii_start().len();
-                    let line = memchr::memchr_iter(b'\n', &bytes[..bytes.len() - rest]).count() + 1;
-                    return Err(io::Error::other(format!("line {line} is damaged: {error}")));
-                }
+                Err(error) => return damaged(&error),
             }
             end = start + records.byte_offset();
         }
@@ -166,4 +172,11 @@ impl Session {
     fn write(&mut self, record: &Record<'_>) -> io::Result<()> {
         self.file.write_all((serde_json::to_string(record)? + "\n").as_bytes())
     }
+}
+
+/// Only a model's turn can hold a block that the host does not know.
+fn is_misread(turn: &Turn) -> bool {
+    let is_own =
+        |it: &Value| turn.role == Role::User || it["type"] == "text" || it["type"] == "tool_use";
+    turn.content.iter().any(|block| matches!(block, Block::Other(it) if is_own(it)))
 }

@@ -32,9 +32,11 @@ use serde::{Deserialize, Serialize};
 pub use servers::Server;
 pub use state::{Activity, Item, Kind, State};
 pub use subagents::Subagent;
+#[cfg(all(feature = "cli", feature = "host"))]
+pub(crate) use subagents::split_rules;
 pub use write::WriteError;
 #[cfg(feature = "host")]
-pub(crate) use {subagents::split_rules, write::replace};
+pub(crate) use write::replace;
 
 use crate::gate::Places;
 pub use crate::gate::{Problem, Source};

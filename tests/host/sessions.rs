@@ -89,6 +89,7 @@ fn what_cannot_be_resumed_is_named_and_left_alone() {
         error(Options { cwd: rig.home.clone(), ..saved(&rig, Some(&id)) }),
         with(whole.replace(r#""version":1"#, r#""version":2"#)),
         with(whole.replace(r#"{"type":"user""#, r#"{"type":user"#)),
+        with(whole.replace(r#""text":"Done.""#, r#""text":null"#)),
         with("{}".into()),
     ];
     assert_each(
@@ -99,6 +100,7 @@ fn what_cannot_be_resumed_is_named_and_left_alone() {
             "resume it there",
             "has version 2",
             "line 3 is damaged",
+            "line 4 is damaged",
             "not a session",
         ],
     );

@@ -228,6 +228,8 @@ fn stop_on_signal(interrupt: Interrupt) -> std::io::Result<()> {
     let mut asked = Box::pin(async move {
         super::signal::stop_requested().await;
         interrupt.trigger();
+        // A second Ctrl-C ends the process, and is not looked at until its children have had to end.
+        std::thread::sleep(std::time::Duration::from_secs(4));
         std::future::pending::<()>().await
     });
     // The first poll sets the handlers, which must be there before any command is.

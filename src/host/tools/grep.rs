@@ -3,13 +3,13 @@
 use std::fmt::Write;
 use std::path::PathBuf;
 
-use ignore::WalkBuilder;
 use ignore::overrides::OverrideBuilder;
+use ignore::{DirEntry, WalkBuilder};
 use regex::{Regex, RegexBuilder};
 use serde::Deserialize;
 
 use super::{Agent, Tool, ToolOutput, arguments, files, schema};
-use crate::gate::{Problem, resolved};
+use crate::gate::Problem;
 
 /// A search stops once it has found this many bytes.
 const MOST_BYTES: usize = 4 << 20;
@@ -76,23 +76,22 @@ impl Search {
                 found.insert_str(0, "[The search stopped early; narrow it]\n");
                 break;
             }
-            let bytes = match &entry {
-                Ok(entry)
-                    if entry.path().is_dir() || (entry.depth() > 0 && entry.path_is_symlink()) =>
-                {
-                    continue;
-                }
-                Ok(entry) => {
-                    files::bytes(&resolved(entry.path())).ok().map(|it| (entry.path(), it))
-                }
-                Err(_) => None,
-            };
-            unread += usize::from(bytes.is_none());
-            let Some((path, Some(text))) = bytes.map(|(path, it)| (path, files::text(&it))) else {
+            let is_passed =
+                |it: &DirEntry| (it.depth() > 0 && it.path_is_symlink()) || it.path().is_dir();
+            if entry.as_ref().is_ok_and(is_passed) {
+                continue;
+            }
+            let Some((bytes, entry)) =
+                entry.ok().and_then(|it| Some((files::bytes(it.path()).ok()?, it)))
+            else {
+                unread += 1;
                 continue;
             };
-            let name = path.strip_prefix(cwd).unwrap_or(path).to_string_lossy();
-            self.search(&regex, &name, &text, &mut found)?;
+            // Most files have no match, which one search of the whole text shows soonest.
+            if let Some(text) = files::text(&bytes).filter(|text| regex.is_match(text)) {
+                let name = entry.path().strip_prefix(cwd).unwrap_or(entry.path());
+                self.search(&regex, &name.to_string_lossy(), &text, &mut found)?;
+            }
         }
         if found.is_empty() {
             found += "No matches.\n";
