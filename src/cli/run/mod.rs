@@ -154,6 +154,9 @@ impl Args {
             }
         };
         let is_shared = archive.is_named() || (session_dir.is_some() && self.session_dir.is_none());
+        if !is_shared && self.window.archive_cap.is_some() {
+            return Err(Failure::input("with these options, --archive-cap needs --archive"));
+        }
         let rules = |lists: &[String]| lists.iter().flat_map(|list| split_rules(list)).collect();
         let source = |whose: &Whose| match whose {
             Whose::User => Some(Source::User),
