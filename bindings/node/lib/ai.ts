@@ -11,16 +11,21 @@ import type { Answer } from "./types.js";
 import { Fitted } from "./window.js";
 import type { Window } from "./window.js";
 
+type ByProvider = Record<string, Record<string, unknown> | undefined>;
 type System = string | SystemModelMessage | SystemModelMessage[];
 
 /** The settings of a call that bear on its size, none of which the SDK shows to `prepareStep`. */
 export interface Around {
   system?: System;
   instructions?: System;
-  tools?: Record<string, { description?: unknown; inputSchema?: unknown }>;
+  tools?: Record<
+    string,
+    { description?: unknown; inputSchema?: unknown; providerOptions?: ByProvider }
+  >;
+  output?: { responseFormat?: unknown };
   activeTools?: readonly PropertyKey[];
   maxOutputTokens?: number;
-  providerOptions?: Record<string, Record<string, unknown> | undefined>;
+  providerOptions?: ByProvider;
 }
 
 /** What is read of the argument of `prepareStep`. */
@@ -31,7 +36,7 @@ export interface Step {
   instructions?: System;
 }
 
-/** The history that each built message's request was fitted from, and that request's length. */
+/** By the first message that a fold built: the history, and what was sent for it. */
 const folds = new WeakMap<ModelMessage, { whole: ModelMessage[]; sent: ModelMessage[] }>();
 
 /** Version 7 goes on from the messages that a step returned. This gives back what they stand for. */
@@ -41,14 +46,21 @@ function unfolded(messages: ModelMessage[]): ModelMessage[] {
   return fold && extends_ ? [...fold.whole, ...messages.slice(fold.sent.length)] : [...messages];
 }
 
-async function definitions({ tools = {}, activeTools }: Around): Promise<object[]> {
-  const active = Object.entries(tools).filter(([name]) => activeTools?.includes(name) ?? true);
-  const defined = active.map(async ([name, { description, inputSchema }]) => ({
-    name,
-    description: typeof description === "string" ? description : "",
-    input_schema: await asSchema(inputSchema as Tool["inputSchema"]).jsonSchema,
-  }));
-  return Promise.all(defined);
+async function definitions({ tools = {}, activeTools, output }: Around): Promise<object[]> {
+  const defined = [];
+  for (const [name, { description, inputSchema, providerOptions = {} }] of Object.entries(tools)) {
+    // What a provider's search loads of the deferred tools shows in the usage that it reports.
+    const isDeferred = Object.values(providerOptions).some((options) => options?.deferLoading);
+    if (isDeferred || activeTools?.includes(name) === false) continue;
+    defined.push({
+      name,
+      description: typeof description === "string" ? description : "",
+      input_schema: await asSchema(inputSchema as Tool["inputSchema"]).jsonSchema,
+    });
+  }
+  // The schema of a structured reply costs about as much as a tool.
+  const schema = ((await output?.responseFormat) as { schema?: object } | undefined)?.schema;
+  return schema ? [...defined, { name: "output", input_schema: schema }] : defined;
 }
 
 /** The last request of each run, which its array of steps stands for. */

@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
+import { jsonSchema, Output } from "ai";
 import { Window } from "ctxfold";
 import { prepareStep, withFold } from "ctxfold/ai";
 
@@ -75,4 +76,16 @@ test("the host's own prepareStep runs first, and what it sets is counted", async
   await assert.rejects(own({ system: long.join("\n") }).prepareStep(step(messages)), {
     name: "TooLargeError",
   });
+});
+
+test("a reply's schema is counted, and a deferred tool is not", async () => {
+  const schema = jsonSchema({ type: "object", properties: { a: { description: long.join() } } });
+  const run = (around) =>
+    prepareStep(new Window({ budget: 9000 }), around)(step([{ role: "user", content: "Hi" }]));
+  const tools = (deferLoading) => ({
+    a: { inputSchema: schema, providerOptions: { anthropic: { deferLoading } } },
+  });
+  await assert.rejects(run({ output: Output.object({ schema }) }), { name: "TooLargeError" });
+  await assert.rejects(run({ tools: tools(false) }), { name: "TooLargeError" });
+  assert.equal((await run({ tools: tools(true) })).messages.length, 1);
 });

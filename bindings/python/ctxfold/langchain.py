@@ -63,7 +63,10 @@ class FoldMiddleware(AgentMiddleware[Any, Any]):
         return {
             "model": self._model,
             "system": [request.system_message.text] if request.system_message else [],
-            "tools": [*map(_tool, request.tools), *_output(request.response_format)],
+            "tools": [
+                *map(_tool, filter(_is_loaded, request.tools)),
+                *_output(request.response_format),
+            ],
             "max_tokens": setting("max_tokens", "max_output_tokens"),
             "thinking": isinstance(thinking, dict) and thinking.get("type") == "enabled",
         }
@@ -102,6 +105,12 @@ def _observed(fitted: Fitted[Any], response: ModelResponse[Any]) -> ModelRespons
         if isinstance(message, AIMessage) and message.usage_metadata:
             fitted.observe({"input_tokens": message.usage_metadata["input_tokens"]})
     return response
+
+
+def _is_loaded(tool: Any) -> bool:
+    """What a provider's search loads of the deferred tools shows in the usage that it reports."""
+    fields = tool if isinstance(tool, dict) else getattr(tool, "extras", None) or {}
+    return not fields.get("defer_loading")
 
 
 def _tool(tool: Any) -> object:

@@ -23,9 +23,9 @@ PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAAB"
 IMAGE = {"type": "image", "base64": PIXEL, "mime_type": "image/png", "id": "picture"}
 
 
-def through_langchain(messages, model="gpt-4o", **options):
+def through_langchain(messages, tools=(), **options):
     sent = []
-    request = ModelRequest(model=SimpleNamespace(model=model), messages=messages)
+    request = ModelRequest(model=SimpleNamespace(model="gpt-4o"), messages=messages, tools=[*tools])
     middleware = FoldMiddleware(ctxfold.Window(**{"budget": 9000, **options}))
     middleware.wrap_model_call(request, lambda it: sent.extend(it.messages) or ModelResponse([]))
     return sent
@@ -119,6 +119,12 @@ def test_every_form_of_schema_is_counted(around):
     middleware = FoldMiddleware(ctxfold.Window(budget=1500))
     with pytest.raises(ctxfold.TooLargeError):
         middleware.wrap_model_call(ModelRequest(model=model, messages=messages, **around), None)
+
+
+def test_a_tool_that_the_provider_defers_is_not_counted():
+    tool = {"name": "judge", "input_schema": Verdict.model_json_schema(), "defer_loading": True}
+    messages = [HumanMessage("Hi")]
+    assert same(through_langchain(messages, tools=[tool], budget=1500), messages)
 
 
 def test_deferral_is_refused():
