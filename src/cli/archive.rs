@@ -7,7 +7,7 @@ use std::time::{Duration, UNIX_EPOCH};
 use super::table::table;
 use super::{Failure, io};
 use crate::Window;
-use crate::archive::{Archive, ArchiveError, Capped, Conversation, MemoryArchive, Prune, Store};
+use crate::archive::{Archive, ArchiveError, Capped, Conversation, Prune, Store};
 
 const SIZES: [(&str, f64); 5] = [("tb", 1e12), ("gb", 1e9), ("mb", 1e6), ("kb", 1e3), ("b", 1.0)];
 const TIMES: [(&str, f64); 5] =
@@ -60,8 +60,10 @@ impl ArchiveArgs {
 
     /// Gives `window` the archive that is named, if one is, and the scope.
     pub fn apply(&self, window: Window, cap: Option<u64>) -> Result<Window, Failure> {
-        let archive =
-            if self.is_named() { self.open()? } else { Arc::new(MemoryArchive::default()) };
+        if !self.is_named() {
+            return Ok(window.scope(self.scope()));
+        }
+        let archive = self.open()?;
         let archive = match cap {
             Some(bytes) => Arc::new(Capped::new(archive, bytes)),
             None => archive,

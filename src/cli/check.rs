@@ -19,22 +19,27 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<(), Failure> {
     args.view.read(&args.input, |input| {
-        let request = input.request(None, args.model.as_deref()).map_err(Failure::input)?;
-        io::notes(input.notes().iter().chain(&request.notes));
-        let violations = crate::check(&request.body, Some(request.format), args.model.as_deref())
-            .map_err(Failure::input)?;
+        let (format, model) = (input.format(), args.model.as_deref());
+        let violations = match input.as_request() {
+            Some((_, request)) => request.violations(model),
+            None => {
+                let request = input.request(None, model).map_err(Failure::input)?;
+                io::notes(input.notes().iter().chain(&request.notes));
+                crate::check(&request.body, Some(format), model).map_err(Failure::input)?
+            }
+        };
         io::print(
             &violations.iter().map(|violation| format!("{violation}\n")).collect::<String>(),
         )?;
         if !violations.is_empty() {
-            return Err(Failure::refused(format!("not a valid {} request", request.format)));
+            return Err(Failure::refused(format!("not a valid {format} request")));
         }
         if let Some(field) = input.conversation().options.server_held {
             io::note(format_args!(
                 "note: `{field}` points at history that the server holds, which was not checked"
             ));
         }
-        io::note(format_args!("a valid {} request", request.format));
+        io::note(format_args!("a valid {format} request"));
         Ok(())
     })
 }

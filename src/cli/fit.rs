@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use super::window::{ViewArgs, WindowArgs};
 use super::{Failure, io};
+use crate::wire::Request;
 use crate::{Fitted, Format};
 
 /// Fit a request or a recorded session into a token budget
@@ -25,17 +26,24 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<(), Failure> {
     let window = args.window.window()?;
-    let (request, fitted) = args.view.read(&args.input, |input| {
+    let window = if args.window.archive.is_named() { window } else { window.for_one_fit() };
+    let fit = |format, text: &str, read: Option<&Request<'_>>| {
+        let fitted = window.format(format).fit_read(text, read)?;
+        let edits = args.explain.then(|| fitted.explain(text)).transpose();
+        Ok((fitted, edits.map_err(Failure::input)?))
+    };
+    let (fitted, edits) = args.view.read(&args.input, |input| {
+        if let (Some((text, request)), None) = (input.as_request(), args.to) {
+            return fit(request.format, text, Some(request));
+        }
         let request =
             input.request(args.to, args.window.counter.model.as_deref()).map_err(Failure::input)?;
         io::notes(input.notes().iter().chain(&request.notes));
         drop(input);
-        let fitted = window.format(request.format).fit(&request.body)?;
-        Ok((request.body, fitted))
+        fit(request.format, &request.body, None)
     })?;
     report(&fitted);
-    if args.explain {
-        let edits = fitted.explain(&request).map_err(Failure::input)?;
+    if let Some(edits) = edits {
         let diff: String = edits.iter().map(ToString::to_string).collect();
         // Tool output must not reach the terminal as control codes.
         return io::print(&diff.replace(|c: char| c.is_control() && !"\n\t".contains(c), " "));

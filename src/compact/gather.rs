@@ -1,12 +1,13 @@
 //! Turns a history into the material of a record: passages of text, grouped by their source.
 
 use std::borrow::Cow;
+use std::sync::OnceLock;
 
 use foldhash::{HashMap, HashSet};
 
 use super::documents::{Document, without_copies};
 use super::unwrap::{HEADLINE_BYTES, LONGEST_PASSAGE, arguments, excerpts, output};
-use super::{Fold, carried, cues};
+use super::{Fold, carried, cues, dates};
 use crate::budget::Segment;
 use crate::conversation::{
     Action, Call, Calls, Content, Effect, Handle, Plan, Role, Stamp, ToolResult, Voice,
@@ -42,9 +43,11 @@ pub(super) struct Passage<'f> {
     pub group: usize,
     /// How many replies of the model came after it.
     pub age: usize,
-    /// How much text came after it, in pages of [`PAGE_BYTES`], and how many of the user's messages.
+    /// How much text came after it, in thousands of tokens, and how many of the user's messages.
     pub pages: f32,
     pub requests: usize,
+    /// Whether its source was left so long ago that only its outline and its news are material.
+    pub dormant: bool,
     /// Whether the request holds it anyway.
     pub stays: bool,
     /// Whether an earlier fold chose it.
@@ -67,8 +70,6 @@ pub(super) struct Group {
     pub closes_turn: bool,
 }
 
-const PAGE_BYTES: f32 = 4000.0;
-
 pub(super) const SAID: &str = "you said";
 pub(super) const FAILED: &str = "failed";
 pub(super) const RUNNING: &str = "still running then";
@@ -82,6 +83,8 @@ pub(super) struct Words<'f> {
     pub text: &'f str,
     /// The first group that comes after it.
     pub before_group: usize,
+    /// Its size, once counted.
+    pub tokens: OnceLock<usize>,
 }
 
 #[derive(Default)]
@@ -177,12 +180,7 @@ impl<'f> Material<'f> {
         if material.plan_stays {
             material.steps.clear();
         }
-        let (mut pages, mut requests) = (0.0, 0);
-        for passage in material.passages.iter_mut().rev() {
-            (passage.pages, passage.requests) = (pages, requests);
-            pages += passage.text.len() as f32 / PAGE_BYTES;
-            requests += usize::from(passage.kind == Kind::Typed);
-        }
+        dates::assign(&mut material, fold.room);
         material
     }
 
@@ -226,6 +224,7 @@ impl<'f> Material<'f> {
             age,
             pages: 0.0,
             requests: 0,
+            dormant: false,
             stays,
             carried,
         };
@@ -272,7 +271,12 @@ impl<'f> Material<'f> {
     pub(super) fn typed(&mut self, text: &'f str) {
         self.holds_request = !self.now.stays;
         if !self.now.stays {
-            self.words.push(Words { item: self.now.item, text, before_group: self.groups.len() });
+            self.words.push(Words {
+                item: self.now.item,
+                text,
+                before_group: self.groups.len(),
+                tokens: OnceLock::new(),
+            });
         }
         self.quote(Segment::User, "", Kind::Typed, text);
     }

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 
 use super::gather::{Kind, Material};
 use super::notes;
-use super::pieces::{core, ends, names, parts, pieces};
+use super::pieces::{core, ends, lasts, names, parts, pieces};
 use super::worth::{Mention, Signals, Trace};
 use crate::budget::Segment;
 
@@ -27,6 +27,8 @@ pub(super) struct Line<'m> {
     pub place: u32,
     /// Whether the next piece continues the same line.
     pub continues: bool,
+    /// Whether lines just before it were passed over.
+    pub after_gap: bool,
 }
 
 /// A distinct line.
@@ -98,8 +100,11 @@ impl<'m> Lines<'m> {
     /// Splits every passage, and adds up the mentions of each distinct line and name.
     pub fn trace(material: &'m Material<'_>) -> Self {
         let mut lines = Self::default();
-        let expected =
-            material.passages.iter().map(|passage| passage.text.len()).sum::<usize>() / 64;
+        let expected = material
+            .passages
+            .iter()
+            .map(|it| it.text.len() / if it.dormant { 400 } else { 64 })
+            .sum::<usize>();
         let table = |size| HashMap::with_capacity_and_hasher(size, Default::default());
         let (mut keys, mut known) = (table(expected), table(expected / 2));
         lines.all.reserve(2 * expected);
@@ -116,7 +121,12 @@ impl<'m> Lines<'m> {
                 Kind::Removed | Kind::Written { whole: false } | Kind::Shown { whole: false }
             );
             anchor = anchor.filter(|_| passage.kind == Kind::Written { whole: false });
+            let mut after_gap = false;
             for (text, continues) in pieces(&passage.text, passage.kind) {
+                if passage.dormant && !lasts(text, passage.kind) {
+                    after_gap = true;
+                    continue;
+                }
                 let core = core(text, passage.kind);
                 let key = *keys.entry(core).or_insert_with(|| lines.add_text(text, &mut known));
                 let entry = &mut lines.texts[key as usize];
@@ -146,7 +156,8 @@ impl<'m> Lines<'m> {
                             .is_some_and(|line| group(line).segment == Segment::FileReads) => {}
                     _ => entry.line = Some(lines.all.len()),
                 }
-                lines.all.push(Line { text, passage: at, key, place, continues });
+                let after_gap = std::mem::take(&mut after_gap);
+                lines.all.push(Line { text, passage: at, key, place, continues, after_gap });
             }
         }
         lines.nest(&known);

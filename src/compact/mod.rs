@@ -5,6 +5,7 @@
 
 mod carried;
 mod cues;
+mod dates;
 mod documents;
 mod gather;
 mod lines;

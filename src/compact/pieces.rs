@@ -1,7 +1,7 @@
 //! Splits text into the lines that can be quoted, and lines into the names that they hold.
 
 use super::gather::Kind;
-use crate::slice::numbered_line;
+use crate::slice::{is_failure, numbered_line};
 
 /// A longer line is split, at a sentence's end or between fields.
 const LONGEST: usize = 320;
@@ -38,6 +38,20 @@ pub(super) fn pieces(text: &str, kind: Kind) -> impl Iterator<Item = (&str, bool
             Some((piece, rest.is_some()))
         })
     })
+}
+
+/// Whether a line of a dormant passage is still material: one at the margin, as definitions and a
+/// log's lines are, or a failure or a sentence in output.
+pub(super) fn lasts(line: &str, kind: Kind) -> bool {
+    let is_code = line.ends_with([';', '{', '}', ',', '(']);
+    match kind {
+        Kind::Output => {
+            !is_code
+                && !line.is_empty()
+                && (!line.starts_with([' ', '\t', '+', '-']) || is_failure(line))
+        }
+        _ => line.starts_with(|c: char| !c.is_whitespace() && !"/#}*".contains(c)),
+    }
 }
 
 /// A line without its indentation and, in output, without a diff's sign or a line number.

@@ -175,8 +175,11 @@ impl<'r> Record<'r> {
             let is_slight = |at: usize| {
                 lines.all[at].text.trim().len() < BRIDGE_BYTES && lines.holds(self.material, at)
             };
-            let bridge = between
-                .filter(|between| between.len() <= BRIDGE_LINES && between.clone().all(is_slight));
+            let bridge = between.filter(|between| {
+                between.len() <= BRIDGE_LINES
+                    && between.clone().all(is_slight)
+                    && !lines.all[between.start..=at].iter().any(|line| line.after_gap)
+            });
             if bridge.is_none() {
                 let cut_short = last.is_some_and(|last| lines.all[last].continues);
                 quote.extend(cut_short.then_some([GAP, "\n"]).into_iter().flatten());

@@ -14,13 +14,10 @@ const TAG_TOKENS: usize = 9;
 
 /// What a message costs whole, and the least that it is worth keeping at.
 fn sizes(fold: &Fold<'_>, words: &Words<'_>) -> (usize, usize) {
-    let whole =
-        fold.meter.counter.count_up_to(&record::escape(words.text), fold.room).unwrap_or(fold.room)
-            + TAG_TOKENS;
-    (
-        whole,
-        if words.text.chars().nth(SHORT_CHARS).is_none() { whole } else { whole.min(LEAST_SLICE) },
-    )
+    let count = || fold.meter.counter.count_up_to(&record::escape(words.text), fold.room);
+    let whole = words.tokens.get_or_init(|| count().unwrap_or(fold.room)) + TAG_TOKENS;
+    let is_short = words.text.chars().nth(SHORT_CHARS).is_none();
+    (whole, if is_short { whole } else { whole.min(LEAST_SLICE) })
 }
 
 /// The tokens for all messages whole, and for the short ones and the current request alone.

@@ -1,5 +1,9 @@
 //! From text to words, and from words to terms.
 
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use foldhash::HashMap;
 use rust_stemmers::{Algorithm, Stemmer};
 
 /// Which bytes are ASCII letters, digits or the underscore.
@@ -60,7 +64,6 @@ pub(crate) fn words(text: &str) -> impl Iterator<Item = (usize, &str)> {
 
 /// Calls `emit` with each term of one word.
 pub(crate) fn word_terms(word: &str, mut emit: impl FnMut(&str)) {
-    let stemmer = Stemmer::create(Algorithm::English);
     let mut count = 0;
     for part in word.split('_').flat_map(camel_parts) {
         count += 1;
@@ -68,12 +71,25 @@ pub(crate) fn word_terms(word: &str, mut emit: impl FnMut(&str)) {
         if part.len() > 32 || !part.bytes().all(|byte| byte.is_ascii_lowercase()) {
             emit(&part);
         } else if !is_stop_word(&part) {
-            emit(&stemmer.stem(&part));
+            emit(&stem(part));
         }
     }
     if count > 1 {
         emit(&word.replace('_', "").to_lowercase());
     }
+}
+
+/// Stemming costs far more than a look-up, and text repeats its words.
+fn stem(word: String) -> Rc<str> {
+    const REMEMBERED: usize = 30_000;
+    thread_local!(static STEMS: RefCell<HashMap<String, Rc<str>>> = RefCell::default());
+    STEMS.with_borrow_mut(|stems| {
+        if stems.len() == REMEMBERED {
+            stems.clear();
+        }
+        let make = |word: &String| Stemmer::create(Algorithm::English).stem(word).into();
+        stems.entry(word).or_insert_with_key(make).clone()
+    })
 }
 
 /// Splits `parseHTTPHeader` into `parse`, `HTTP` and `Header`, and leaves `URLs` whole.

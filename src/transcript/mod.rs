@@ -151,6 +151,15 @@ impl<'a> Input<'a> {
         }
     }
 
+    /// The text of an input that is a request, and what was read from it.
+    #[cfg(feature = "cli")]
+    pub(crate) fn as_request(&self) -> Option<(&'a str, &Request<'a>)> {
+        match &self.0 {
+            Kind::Request(text, request) => Some((text, request)),
+            Kind::Session(_) => None,
+        }
+    }
+
     pub(crate) fn conversation(&self) -> &Conversation<'a> {
         match &self.0 {
             Kind::Request(_, request) => &request.conversation,

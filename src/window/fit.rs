@@ -55,16 +55,19 @@ impl Window {
     /// A valid request that fits comes back byte for byte. Otherwise its history is mended and
     /// folded, and the result extends the previous one until the next fold.
     pub fn fit(&self, request: &str) -> Result<Fitted, Error> {
-        match self.try_fit(request, None) {
-            Ok(fitted) => Ok(fitted),
-            Err(halt) => futures_lite::future::block_on(self.resume(request, halt)),
-        }
+        self.fit_read(request, None)
+    }
+
+    /// As [`fit`](Self::fit), for a caller that may have `read` the request already.
+    pub(crate) fn fit_read(&self, text: &str, read: Option<&Request<'_>>) -> Result<Fitted, Error> {
+        self.try_fit(text, read, None)
+            .or_else(|halt| futures_lite::future::block_on(self.resume(text, halt)))
     }
 
     /// As [`fit`](Self::fit), on any async runtime: it awaits a [summary](Self::summarizer) rather
     /// than block for it. Counting and the archive's reads and writes still run in place.
     pub async fn fit_async(&self, request: &str) -> Result<Fitted, Error> {
-        match self.try_fit(request, None) {
+        match self.try_fit(request, None, None) {
             Ok(fitted) => Ok(fitted),
             Err(halt) => self.resume(request, halt).await,
         }
@@ -76,22 +79,31 @@ impl Window {
                 Halt::Failed(error) => return Err(error),
                 Halt::Wants(job) => job.run(&self.store).await?,
             };
-            match self.try_fit(request, prose.as_ref()) {
+            match self.try_fit(request, None, prose.as_ref()) {
                 Ok(fitted) => return Ok(fitted),
                 Err(again) => halt = again,
             }
         }
     }
 
-    fn try_fit(&self, request: &str, prose: Option<&Prose>) -> Result<Fitted, Halt> {
+    fn try_fit(
+        &self,
+        text: &str,
+        read: Option<&Request<'_>>,
+        prose: Option<&Prose>,
+    ) -> Result<Fitted, Halt> {
         if self.settings.deferral.is_some() {
-            return self.fit_deferring(request, |window, request| window.try_fit(request, prose));
+            return self.fit_deferring(text, |window, text| window.try_fit(text, None, prose));
         }
-        self.with_request(request, |text, request, notes| {
+        let fit = |text: &str, request: &Request<'_>, notes| {
             let mut fitted = self.fit_request(text, request, prose)?;
             fitted.notes.splice(..0, notes);
             Ok(fitted)
-        })
+        };
+        match read {
+            Some(request) => self.with_mended(text, request, fit),
+            None => self.with_request(text, fit),
+        }
     }
 
     /// Reads `text`, mends its history if need be, and hands it on with what was mended.
@@ -101,12 +113,20 @@ impl Window {
         then: impl FnOnce(&str, &Request<'_>, Vec<String>) -> Result<T, E>,
     ) -> Result<T, E> {
         let text = text.trim_start_matches('\u{feff}');
-        let request = Request::parse(text, self.settings.format)?;
+        self.with_mended(text, &Request::parse(text, self.settings.format)?, then)
+    }
+
+    fn with_mended<T, E: From<Error> + From<ReadError>>(
+        &self,
+        text: &str,
+        request: &Request<'_>,
+        then: impl FnOnce(&str, &Request<'_>, Vec<String>) -> Result<T, E>,
+    ) -> Result<T, E> {
         if let Some(field) = request.conversation.options.server_held {
             return Err(Error::ServerHeld { field }.into());
         }
         if request.violations(self.settings.model.as_deref()).is_empty() {
-            return then(text, &request, Vec::new());
+            return then(text, request, Vec::new());
         }
         let (mended, notes) = request.repaired();
         then(&mended, &Request::parse(&mended, Some(request.format))?, notes)

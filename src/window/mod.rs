@@ -52,6 +52,8 @@ pub struct Window {
     counter: Option<Arc<dyn Counter>>,
     summarizer: Option<summary::Summaries>,
     store: Store,
+    /// Whether anything could ask the archive for the originals of a fold.
+    keeps_originals: bool,
     memo: Arc<Memo>,
 }
 
@@ -64,6 +66,7 @@ impl Default for Window {
             counter: None,
             summarizer: None,
             store,
+            keeps_originals: true,
             memo: Arc::default(),
         }
     }
@@ -162,6 +165,12 @@ impl Window {
     pub fn scope(mut self, scope: impl Into<String>) -> Self {
         self.store.scope = scope.into();
         self
+    }
+
+    /// Spares the copying of originals, in a process that ends with its first fit.
+    #[cfg(feature = "cli")]
+    pub(crate) fn for_one_fit(self) -> Self {
+        Self { keeps_originals: false, ..self }
     }
 
     /// The meter for a request that names the model `own`.

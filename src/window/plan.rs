@@ -96,6 +96,9 @@ impl Window {
         let summary = prose.and_then(|prose| prose.outcome.as_deref().ok());
         let mut plan = Plan { made_at: weighed.history.len(), ..fold.plan(layout, summary) };
         plan.notes.extend(notes.into_iter().chain(prose.and_then(Prose::note)));
+        if !self.keeps_originals {
+            return Ok(plan);
+        }
         let originals = originals(request.format, history, prefixes);
         // A preface covers no message, and must not be filed with every other conversation's.
         let name = match point.at {
