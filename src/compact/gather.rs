@@ -149,6 +149,9 @@ impl<'f> Material<'f> {
                 (Content::Text(text), Role::System) => {
                     _ = material.quote(Segment::Host, "a system message said", Kind::Output, text)
                 }
+                (Content::Text(text), _) if part.is_document() => {
+                    _ = material.quote(Segment::Host, "a document said", Kind::Output, text)
+                }
                 (Content::Text(text), Role::User) if is_expansion(&history[at], place.1) => {
                     material.instructions(text)
                 }

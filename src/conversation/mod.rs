@@ -168,6 +168,12 @@ impl<'a> Part<'a> {
         sides().unwrap_or_default()
     }
 
+    /// Whether it is the text of an attached document, which nobody typed.
+    pub fn is_document(&self) -> bool {
+        self.as_text().is_some()
+            && self.beside_slot().iter().any(|it| it.contains("\"media_type\""))
+    }
+
     pub fn as_text(&self) -> Option<&str> {
         match &self.content {
             Content::Text(text) => Some(text),

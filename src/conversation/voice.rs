@@ -89,7 +89,8 @@ pub(crate) fn host_note(text: &str) -> String {
 
 /// Whether a person typed any of `message`.
 pub(crate) fn is_typed(message: &Message<'_>) -> bool {
-    let mut spans = message.parts.iter().filter_map(Part::as_text).flat_map(voices);
+    let parts = message.parts.iter().filter(|part| !part.is_document());
+    let mut spans = parts.filter_map(Part::as_text).flat_map(voices);
     message.role == Role::User && spans.any(|(voice, _)| voice == Voice::User)
 }
 

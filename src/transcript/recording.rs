@@ -144,7 +144,9 @@ pub(super) fn detached(message: Message<'_>) -> Message<'_> {
         if let Content::Result(result) = &mut part.content {
             result.parts.iter_mut().for_each(detach);
         }
-        if matches!(part.content, Content::Text(_) | Content::Call(_) | Content::Result(_)) {
+        let is_known =
+            matches!(part.content, Content::Text(_) | Content::Call(_) | Content::Result(_));
+        if is_known && !part.is_document() {
             (part.raw, part.slot) = ("", "");
         }
     }
