@@ -27,9 +27,14 @@
 //! The parts work alone too: [`tokens`] counts, [`slice`](mod@slice) cuts one text to a size, and
 //! [`transcript`] reads the sessions that hosts record.
 
-#[cfg(all(doctest, feature = "workspace"))]
+#[cfg(all(doctest, feature = "host"))]
 #[doc = include_str!("../README.md")]
-struct Readme;
+#[doc = include_str!("../docs/permissions.md")]
+#[doc = include_str!("../docs/slicing.md")]
+#[doc = include_str!("../docs/summaries.md")]
+#[doc = include_str!("../docs/tools.md")]
+#[doc = include_str!("../docs/workspace.md")]
+struct Manual;
 
 pub mod archive;
 pub mod budget;
@@ -48,6 +53,8 @@ pub mod host;
 mod json;
 #[cfg(feature = "map")]
 pub mod map;
+#[cfg(any(feature = "eval", feature = "gate"))]
+mod process;
 mod recall;
 pub mod search;
 #[cfg(feature = "serve")]

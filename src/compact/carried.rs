@@ -1,7 +1,7 @@
 //! Reads an earlier record back as material, for a history whose originals are gone.
 
 use super::documents::FROM_HOST;
-use super::gather::{CHANGED, FAILED, Kind, Material, Now, REPEATED, RUNNING, SAID, UNSURE};
+use super::material::{CHANGED, FAILED, Kind, Material, Now, REPEATED, RUNNING, SAID, UNSURE};
 use super::record::{FILES, PLAN, SUMMARY};
 use crate::budget::Segment;
 use crate::conversation::Stamp;

@@ -1,6 +1,6 @@
 //! Says how long ago each passage was, and which are too old to be read line by line.
 
-use super::gather::{Kind, Material};
+use super::material::{Kind, Material};
 
 /// About a thousand tokens.
 const PAGE_BYTES: f32 = 4000.0;

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::cmp::Reverse;
 
 use super::Fold;
-use super::gather::Material;
+use super::material::Material;
 use super::shares::Shares;
 use crate::budget::{Claim, Limit, Segment, allocate};
 use crate::conversation::Handle;

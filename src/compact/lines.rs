@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 
-use super::gather::{Kind, Material};
+use super::material::{Kind, Material};
 use super::notes;
 use super::pieces::{core, ends, lasts, names, parts, pieces};
 use super::worth::{Mention, Signals, Trace};

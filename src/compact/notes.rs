@@ -5,8 +5,8 @@
 use foldhash::HashMap;
 
 use super::cues;
-use super::gather::{CHANGED, FAILED, Kind, Material, REPEATED, RUNNING};
 use super::lines::Lines;
+use super::material::{CHANGED, FAILED, Kind, Material, REPEATED, RUNNING};
 use super::vocabulary::Spread;
 use crate::budget::Segment;
 use crate::slice::is_failure;

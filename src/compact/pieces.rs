@@ -1,6 +1,6 @@
 //! Splits text into the lines that can be quoted, and lines into the names that they hold.
 
-use super::gather::Kind;
+use super::material::Kind;
 use crate::slice::{is_failure, numbered_line};
 
 /// A longer line is split, at a sentence's end or between fields.

@@ -6,8 +6,8 @@
 use std::borrow::Cow;
 use std::fmt::Write;
 
-use super::gather::{Group, Kind, Material};
 use super::lines::Lines;
+use super::material::{Group, Kind, Material};
 use super::select::Pick;
 use super::{Document, Fold};
 use crate::budget::Segment;

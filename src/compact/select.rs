@@ -4,8 +4,8 @@ use std::collections::BinaryHeap;
 
 use foldhash::HashMap;
 
-use super::gather::{Kind, Material};
 use super::lines::{Candidate, Lines};
+use super::material::{Kind, Material};
 use super::record;
 use super::shares::Pool;
 use crate::budget::Segment;

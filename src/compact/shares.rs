@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::gather::Material;
 use super::lines::Lines;
+use super::material::Material;
 use super::{Fold, documents, record, share, words};
 use crate::budget::{Claim, Limit, Segment, allocate};
 

@@ -9,8 +9,8 @@ use std::collections::BTreeMap;
 use foldhash::HashSet;
 
 use super::Fold;
-use super::gather::Material;
 use super::lines::Lines;
+use super::material::Material;
 use super::pieces::names;
 use super::worth::{Signals, chance};
 use crate::budget::Meter;

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::gather::{FAILED, RUNNING};
+use super::material::{FAILED, RUNNING};
 use crate::conversation::{Call, ToolResult, joined};
 use crate::json::Document;
 use crate::slice::{is_failure, strip_colour};

@@ -1,7 +1,7 @@
 //! Judges lines by their plain words: how near they are to the latest talk, and how new.
 
-use super::gather::{Kind, Material};
 use super::lines::{Line, Lines};
+use super::material::{Kind, Material};
 use super::worth::{fading, level};
 
 /// The latest talk is this many replies, and lines older than the second age are not compared to it.

@@ -1,6 +1,6 @@
 //! Fits the user's words to their share: long pastes are sliced first, and rules go last.
 
-use super::gather::{Material, Words};
+use super::material::{Material, Words};
 use super::{Fold, cues, record};
 use crate::budget::{Claim, Limit, allocate};
 use crate::slice::Slicer;

@@ -3,8 +3,8 @@
 //! Two logistic models read the same kind of signal: who mentioned it, how often and how lately,
 //! and how close it stands to what the agent is working on. `training.rs` fits their weights.
 
-use super::gather::{Kind, Material, Passage};
 use super::lines::Lines;
+use super::material::{Kind, Material, Passage};
 use super::vocabulary::on_topic;
 use crate::budget::Segment;
 

@@ -1,17 +1,14 @@
 //! An outside program as a compactor.
 
-use std::io::{Read, Write};
-use std::process::{Child, Command, Stdio};
-use std::sync::mpsc::{Receiver, channel};
-use std::time::{Duration, Instant};
-
-use wait_timeout::ChildExt;
+use std::process::Command;
+use std::time::Duration;
 
 use super::compactor::{Compactor, CompactorError};
+use crate::process::{self, Finished, Limits};
 use crate::wire::Format;
 
 /// The most output that is read, so that a program which never stops printing fills no memory.
-const MAX_OUTPUT: u64 = 256 << 20;
+const MAX_OUTPUT: usize = 256 << 20;
 /// How much of a program's last complaint is quoted.
 const QUOTED_CHARS: usize = 200;
 
@@ -72,63 +69,29 @@ impl Running {
         if self.hung {
             return Err(late());
         }
-        let mut child = shell(line)
+        let (shell, flag) = if cfg!(windows) { ("cmd", "/C") } else { ("sh", "-c") };
+        let mut command = Command::new(shell);
+        command
+            .args([flag, line])
             .envs(variables.iter().copied())
-            .env("CTXFOLD_REPLAY", &self.replay)
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .spawn()?;
-        let (stdin, input) = (child.stdin.take(), input.to_owned());
-        // A program may well exit without reading, so a failed write is no error.
-        std::thread::spawn(move || stdin.map(|mut stdin| stdin.write_all(input.as_bytes())));
-        let (stdout, stderr) = (drain(child.stdout.take()), drain(child.stderr.take()));
-        let start = Instant::now();
-        let wait =
-            |pipe: Receiver<_>| pipe.recv_timeout(timeout.saturating_sub(start.elapsed())).ok();
-        let Some((status, output)) = child.wait_timeout(timeout)?.zip(wait(stdout)) else {
-            self.hung = true;
-            stop(&mut child);
-            return Err(late());
-        };
-        if status.success() {
-            return Ok(String::from_utf8(output).map_err(|_| "its output is not UTF-8")?);
+            .env("CTXFOLD_REPLAY", &self.replay);
+        let limits =
+            Limits { time: timeout, bytes: MAX_OUTPUT, stop: &false.into(), sweeps: false };
+        match process::run(command, input.as_bytes(), limits)? {
+            Finished { flooded: true, .. } => Err("it printed without end".into()),
+            Finished { status: None, .. } => {
+                self.hung = true;
+                Err(late())
+            }
+            Finished { status: Some(status), stdout, .. } if status.success() => {
+                Ok(String::from_utf8(stdout).map_err(|_| "its output is not UTF-8")?)
+            }
+            Finished { status: Some(status), stderr, .. } => {
+                let complaint = String::from_utf8_lossy(&stderr);
+                let last = complaint.trim().lines().last().unwrap_or("no message").chars();
+                let last: String = last.filter(|c| !c.is_control()).take(QUOTED_CHARS).collect();
+                Err(format!("it ended with {status}: {last}").into())
+            }
         }
-        let complaint = wait(stderr).unwrap_or_default();
-        let complaint = String::from_utf8_lossy(&complaint);
-        let last = complaint.trim().lines().last().unwrap_or("no message");
-        let last: String = last.chars().filter(|c| !c.is_control()).take(QUOTED_CHARS).collect();
-        Err(format!("it ended with {status}: {last}").into())
     }
-}
-
-/// Reads `pipe` to its end on a thread that nobody has to wait for.
-fn drain(pipe: Option<impl Read + Send + 'static>) -> Receiver<Vec<u8>> {
-    let (sender, receiver) = channel();
-    std::thread::spawn(move || {
-        let mut bytes = Vec::new();
-        let _ = pipe.map(|pipe| pipe.take(MAX_OUTPUT).read_to_end(&mut bytes));
-        sender.send(bytes)
-    });
-    receiver
-}
-
-fn shell(line: &str) -> Command {
-    let (program, flag) = if cfg!(windows) { ("cmd", "/C") } else { ("sh", "-c") };
-    let mut command = Command::new(program);
-    command.args([flag, line]);
-    // A group of its own lets `stop` reach what the shell has started.
-    #[cfg(unix)]
-    std::os::unix::process::CommandExt::process_group(&mut command, 0);
-    command
-}
-
-fn stop(child: &mut Child) {
-    #[cfg(unix)]
-    {
-        use rustix::process::{Pid, Signal, kill_process_group};
-        let _ = kill_process_group(Pid::from_child(child), Signal::KILL);
-    }
-    let _ = child.kill();
-    let _ = child.wait();
 }

@@ -12,7 +12,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::call::{Finding, Standing, quoted};
-use super::process;
+use crate::process::{self, Limits};
 
 /// When a hook runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -154,9 +154,10 @@ impl Hook {
         };
         let mut command = Command::new("bash");
         command.args(["-c", line]).current_dir(project).env("CLAUDE_PROJECT_DIR", project);
-        let finished =
-            process::run(command, format!("{event}\n").as_bytes(), self.limit, stop, false)
-                .map_err(|error| format!("it could not start: {error}"))?;
+        process::withhold_keys(&mut command);
+        let limits = Limits { time: self.limit, bytes: 16 << 20, stop, sweeps: false };
+        let finished = process::run(command, format!("{event}\n").as_bytes(), limits)
+            .map_err(|error| format!("it could not start: {error}"))?;
         let [stdout, stderr] = [&finished.stdout, &finished.stderr]
             .map(|bytes| encoding_rs::UTF_8.decode(bytes).0.trim().to_owned());
         if finished.flooded {

@@ -8,6 +8,7 @@
 mod call;
 #[cfg(feature = "gate")]
 mod decide;
+mod files;
 #[cfg(feature = "gate")]
 mod hooks;
 #[cfg(feature = "gate")]
@@ -17,8 +18,6 @@ mod paths;
 mod pattern;
 #[cfg(feature = "gate")]
 mod policy;
-#[cfg(feature = "gate")]
-pub(crate) mod process;
 #[cfg(feature = "gate")]
 mod protected;
 #[cfg(feature = "gate")]
@@ -31,12 +30,13 @@ mod shell;
 #[cfg(feature = "gate")]
 mod weigh;
 
+pub use files::Problem;
+#[cfg(feature = "serve")]
+pub(crate) use files::read_up_to;
+pub(crate) use files::{read_json, read_text, replace, take_turn};
 pub use paths::{PathRule, PathRules};
 pub(crate) use paths::{absolute, resolved};
-#[cfg(feature = "serve")]
-pub(crate) use settings::read_up_to;
-pub use settings::{Decision, HostSettings, Places, Problem, Rule, Source};
-pub(crate) use settings::{read_json, read_text};
+pub use settings::{Decision, HostSettings, Places, Rule, Source};
 #[cfg(feature = "gate")]
 pub use {
     call::{Approval, Call, Verdict},

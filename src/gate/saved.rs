@@ -1,12 +1,11 @@
 //! What a person's answers leave on disk: trusted projects, and allow rules.
 
-use std::fs::File;
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::{Places, Problem, read_json, resolved};
+use super::{Places, Problem, read_json, replace, resolved, take_turn};
 
 /// A user's record of the project folders that they trust.
 #[derive(Clone, Debug)]
@@ -49,10 +48,7 @@ pub(super) fn save_rules(dir: &Path, file: &Path, rules: &[String]) -> Result<()
 /// Adds to the list at `keys` in a JSON file. A file that cannot be read is left as it is.
 fn append(file: &Path, keys: &[&str], items: &[String]) -> Result<(), Problem> {
     let (real, failed) = (resolved(file), |error: io::Error| Problem::new(file, error));
-    let folder = real.parent().unwrap_or(&real);
-    std::fs::create_dir_all(folder).map_err(failed)?;
-    // The file is replaced, so writers take turns by its folder, where the system can lock one.
-    let _turn = File::open(folder).and_then(|folder| folder.lock().map(|()| folder));
+    let _turn = take_turn(&real).map_err(failed)?;
     let mut json = read_json(file)?.unwrap_or_else(|| json!({}));
     let slot = keys.iter().try_fold(&mut json, |parent, key| {
         (parent.is_object() || parent.is_null()).then(|| &mut parent[key])
@@ -69,8 +65,5 @@ fn append(file: &Path, keys: &[&str], items: &[String]) -> Result<(), Problem> {
             list.push(json!(item));
         }
     }
-    let mut draft = tempfile::NamedTempFile::new_in(folder).map_err(failed)?;
-    draft.write_all(format!("{json:#}\n").as_bytes()).map_err(failed)?;
-    draft.as_file().sync_all().map_err(failed)?;
-    draft.persist(&real).map(drop).map_err(|error| failed(error.error))
+    replace(&real, &format!("{json:#}\n")).map_err(failed)
 }

@@ -1,19 +1,13 @@
 //! Claude Code's settings files, merged by precedence.
 
 use std::fmt;
-use std::io::{ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::absolute;
-
-/// The size of the largest file that is read, in bytes.
-const LARGEST: u64 = 4 << 20;
-/// The same for JSON, in which Claude Code also keeps its history.
-const LARGEST_JSON: u64 = 256 << 20;
+use super::{Problem, absolute, read_json, read_text};
 
 /// Whose file something comes from, weakest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -95,23 +89,6 @@ impl Places {
             _ => "/etc/claude-code",
         };
         absolute(self.managed.as_deref().unwrap_or(system.as_ref()))
-    }
-}
-
-/// Why a file was left out, or not read as it was meant.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, thiserror::Error)]
-#[error("{}: {cause}", path.display())]
-#[non_exhaustive]
-pub struct Problem {
-    /// The file.
-    pub path: PathBuf,
-    /// What is wrong with it.
-    pub cause: String,
-}
-
-impl Problem {
-    pub(crate) fn new(path: &Path, cause: impl fmt::Display) -> Self {
-        Self { path: path.into(), cause: cause.to_string() }
     }
 }
 
@@ -360,41 +337,4 @@ fn deny_rules_in(text: &str) -> Value {
         }
     }
     json!({"permissions": {"deny": rules}})
-}
-
-/// The text of a file with `\n` line ends; `None` if there is no such file.
-pub(crate) fn read_text(path: &Path) -> Result<Option<String>, Problem> {
-    read_up_to(path, LARGEST)
-}
-
-pub(crate) fn read_up_to(path: &Path, largest: u64) -> Result<Option<String>, Problem> {
-    let failed = |error| Problem::new(path, error);
-    match path.metadata() {
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
-            return Ok(None);
-        }
-        Err(error) => return Err(failed(error)),
-        Ok(found) if !found.is_file() => return Err(Problem::new(path, "not a regular file")),
-        Ok(found) if found.len() > largest => {
-            return Err(Problem::new(path, format!("larger than {} MiB", largest >> 20)));
-        }
-        Ok(_) => {}
-    }
-    let mut bytes = Vec::new();
-    let file = std::fs::File::open(path).map_err(failed)?;
-    file.take(largest).read_to_end(&mut bytes).map_err(failed)?;
-    match encoding_rs::UTF_8.decode(&bytes).0 {
-        text if text.contains('\0') => Err(Problem::new(path, "binary, not text")),
-        text => Ok(Some(text.replace("\r\n", "\n").replace('\r', "\n"))),
-    }
-}
-
-/// The object in a JSON file; `None` if there is no such file or it is blank.
-pub(crate) fn read_json(path: &Path) -> Result<Option<Value>, Problem> {
-    let text = read_up_to(path, LARGEST_JSON)?.filter(|text| !text.trim().is_empty());
-    match text.map(|text| serde_json::from_str::<Value>(&text)) {
-        Some(Err(error)) => Err(Problem::new(path, format!("not JSON: {error}"))),
-        Some(Ok(json)) if !json.is_object() => Err(Problem::new(path, "expected a JSON object")),
-        json => Ok(json.and_then(Result::ok)),
-    }
 }

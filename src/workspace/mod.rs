@@ -35,8 +35,6 @@ pub use subagents::Subagent;
 #[cfg(all(feature = "cli", feature = "host"))]
 pub(crate) use subagents::split_rules;
 pub use write::WriteError;
-#[cfg(feature = "host")]
-pub(crate) use write::replace;
 
 use crate::gate::Places;
 pub use crate::gate::{Problem, Source};

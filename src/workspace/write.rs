@@ -1,14 +1,12 @@
 //! Changes the todo list and memory, atomically, and leaves the rest of each file as it was.
 
-use std::fs::File;
-use std::io::{self, Write};
-use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::io;
+use std::path::PathBuf;
 
 use super::loader::{Loader, Origin, any_case};
 use super::shrink::{Task, tasks};
 use super::{Activity, Agent, Problem, Source, Workspace, notes};
-use crate::gate::resolved;
+use crate::gate::{replace, resolved, take_turn};
 
 /// Why durable state was not changed.
 #[derive(Debug, thiserror::Error)]
@@ -91,13 +89,7 @@ impl Workspace {
         }
         let failed = |error: io::Error| Problem::new(&path, error);
         let real = resolved(&path);
-        let folder = real.parent().unwrap_or(&real);
-        std::fs::create_dir_all(folder).map_err(failed)?;
-        // The file itself is replaced, so writers take turns by its folder, which only Unix can lock.
-        static TURN: Mutex<()> = Mutex::new(());
-        let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
-        let lock = || File::open(folder).and_then(|folder| folder.lock().map(|()| folder));
-        let _lock = cfg!(unix).then(lock).transpose().map_err(failed)?;
+        let _turn = take_turn(&real).map_err(failed)?;
         // This refuses what is too large or no file, before it is read as it stands.
         let exists = crate::gate::read_text(&real)?.is_some();
         let old = if exists { std::fs::read_to_string(&real).map_err(failed)? } else { "".into() };
@@ -122,29 +114,6 @@ fn memory_file(loader: &Loader<'_>) -> (Source, PathBuf) {
         Some(path) => (Source::User, path),
         None => (Source::Project, own.unwrap_or_else(|| loader.dir.join("MEMORY.md"))),
     }
-}
-
-/// Puts `text` at `path` in one step, with the owner and permissions of the file that was there.
-pub(crate) fn replace(path: &Path, text: &str) -> io::Result<()> {
-    let folder = path.parent().unwrap_or(path);
-    let mut draft = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
-    if let Ok(old) = path.metadata() {
-        if old.permissions().readonly() {
-            return Err(io::Error::new(io::ErrorKind::PermissionDenied, "the file is read-only"));
-        }
-        #[cfg(unix)]
-        {
-            use std::os::unix::fs::{MetadataExt, fchown};
-            // Only root may give a file away, but anyone may keep a group that they are in.
-            let _ = fchown(draft.as_file(), Some(old.uid()), Some(old.gid()))
-                .or_else(|_| fchown(draft.as_file(), None, Some(old.gid())));
-        }
-        draft.as_file().set_permissions(old.permissions())?;
-    }
-    draft.write_all(text.as_bytes())?;
-    draft.as_file().sync_all()?;
-    draft.persist(path)?;
-    Ok(())
 }
 
 /// One line cannot open another item, a heading or a fence.

@@ -6,8 +6,8 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use super::{Tool, arguments, schema};
-use crate::gate::process;
 use crate::host::Options;
+use crate::process::{self, Limits};
 
 const USUAL_MILLISECONDS: u64 = 120_000;
 const MOST_MILLISECONDS: u64 = 600_000;
@@ -44,7 +44,8 @@ pub(super) fn tool() -> Tool {
         let (mut bash, interrupt) = (child("bash", &agent.run.options), &agent.run.interrupt);
         // One pipe for both outputs keeps them in order.
         bash.args(["-c", &format!("exec 2>&1; {command}")]);
-        let ended = process::run(bash, b"", limit, &interrupt.0, true);
+        let limits = Limits { time: limit, bytes: 16 << 20, stop: &interrupt.0, sweeps: true };
+        let ended = process::run(bash, b"", limits);
         let ended = ended.map_err(|error| format!("bash did not start: {error}"))?;
         let output = String::from_utf8_lossy(&[ended.stdout, ended.stderr].concat()).into_owned();
         let failure = match ended.status.map(|status| (status.code(), status)) {

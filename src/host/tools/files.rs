@@ -8,9 +8,9 @@ use serde::Deserialize;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{Agent, Tool, ToolOutput, arguments, schema};
+use crate::gate::replace;
 use crate::gate::{Problem, resolved};
 use crate::slice::Slicer;
-use crate::workspace::replace;
 
 const LARGEST: u64 = 256 << 20;
 const BOM: &str = "\u{feff}";

@@ -9,14 +9,19 @@ use std::time::{Duration, Instant};
 
 use wait_timeout::ChildExt;
 
-/// A program that prints more than this to one output is stopped, so that it fills no memory.
-const MOST_OUTPUT: usize = 16 << 20;
 /// How long to wait for outputs to close, which something left in the background can hold open.
 const GRACE: Duration = Duration::from_millis(500);
 const POLL: Duration = Duration::from_millis(25);
-/// No program gets these, unless they are set for it.
-const KEYS: [&str; 4] =
-    ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CTXFOLD_API_KEY", "OPENAI_API_KEY"];
+
+pub(crate) struct Limits<'l> {
+    pub time: Duration,
+    /// A program that prints more than this to one output is stopped, so that it fills no memory.
+    pub bytes: usize,
+    /// It is also stopped once this is set.
+    pub stop: &'l AtomicBool,
+    /// Whether what it leaves running is killed when it ends.
+    pub sweeps: bool,
+}
 
 pub(crate) struct Finished {
     /// `None` if it was killed.
@@ -27,40 +32,32 @@ pub(crate) struct Finished {
     pub stderr: Vec<u8>,
 }
 
-/// Keeps this process's API keys from `command`.
+/// Keeps this process's API keys from `command`, unless they are set for it.
+#[cfg(feature = "gate")]
 pub(crate) fn withhold_keys(command: &mut Command) {
-    for key in KEYS {
+    for key in ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CTXFOLD_API_KEY", "OPENAI_API_KEY"] {
         if command.get_envs().all(|(name, _)| name != key) {
             command.env_remove(key);
         }
     }
 }
 
-/// Feeds `input` to `command`, and waits until it ends, `limit` has passed or `stop` is set. If
-/// it has not ended by then, or if it `sweeps`, all that it started is killed.
-pub(crate) fn run(
-    mut command: Command,
-    input: &[u8],
-    limit: Duration,
-    stop: &AtomicBool,
-    sweeps: bool,
-) -> io::Result<Finished> {
+/// Feeds `input` to `command` and waits for its end. At a limit, all that it started is killed.
+pub(crate) fn run(mut command: Command, input: &[u8], limits: Limits<'_>) -> io::Result<Finished> {
+    let Limits { time, bytes, stop, sweeps } = limits;
     #[cfg(unix)]
     std::os::unix::process::CommandExt::process_group(&mut command, 0);
-    withhold_keys(&mut command);
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let (mut child, start) = (command.spawn()?, Instant::now());
     let (stdin, input) = (child.stdin.take(), input.to_owned());
     // A program may well exit without reading, so a failed write is no error.
     std::thread::spawn(move || stdin.map(|mut stdin| stdin.write_all(&input)));
     let flooded = Arc::new(AtomicBool::new(false));
-    let pipes = [drain(child.stdout.take(), &flooded), drain(child.stderr.take(), &flooded)];
+    let pipes =
+        [drain(child.stdout.take(), bytes, &flooded), drain(child.stderr.take(), bytes, &flooded)];
     let is_set = |flag: &AtomicBool| flag.load(Ordering::Relaxed);
     let mut status = Ok(None);
-    while matches!(status, Ok(None))
-        && start.elapsed() < limit
-        && !is_set(stop)
-        && !is_set(&flooded)
+    while matches!(status, Ok(None)) && start.elapsed() < time && !is_set(stop) && !is_set(&flooded)
     {
         status = child.wait_timeout(POLL);
     }
@@ -91,11 +88,15 @@ fn kill(child: &mut Child) -> io::Result<ExitStatus> {
 }
 
 /// Reads `pipe` on a thread that nobody has to wait for.
-fn drain(pipe: Option<impl Read + Send + 'static>, flooded: &Arc<AtomicBool>) -> Receiver<Vec<u8>> {
+fn drain(
+    pipe: Option<impl Read + Send + 'static>,
+    most: usize,
+    flooded: &Arc<AtomicBool>,
+) -> Receiver<Vec<u8>> {
     let ((sender, receiver), flooded) = (channel(), flooded.clone());
     std::thread::spawn(move || {
         let (mut pipe, mut piece, mut total) = (pipe?, [0; 1 << 16], 0);
-        while total <= MOST_OUTPUT {
+        while total <= most {
             let count = pipe.read(&mut piece).ok().filter(|&count| count > 0)?;
             total += count;
             sender.send(piece[..count].to_vec()).ok()?;
