@@ -20,7 +20,9 @@ const FILES: [&str; 7] = [
 
 static DIR: LazyLock<tempfile::TempDir> = LazyLock::new(|| {
     let dir = tempfile::tempdir().unwrap();
-    FILES.iter().for_each(|file| fs::create_dir_all(dir.path().join(file).parent().unwrap()).unwrap());
+    FILES
+        .iter()
+        .for_each(|file| fs::create_dir_all(dir.path().join(file).parent().unwrap()).unwrap());
     dir
 });
 

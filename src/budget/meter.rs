@@ -211,11 +211,10 @@ impl Meter {
         }
     }
 
-    /// The memo's key for content with this hash, which leaves out the fields beside a text.
-    fn key<'p>(&self, hash: Hash, leaves: impl Iterator<Item = &'p Part<'p>>) -> Hash {
-        let texts = leaves.filter(|part| part.as_text().is_some());
-        let wrapping: Cost = texts.map(|part| self.framing.wrapping(part)).sum();
-        self.identity.hash(hash).number(wrapping.bound).0
+    /// The memo's key for content with this hash. A hash leaves out fields that cost tokens, such
+    /// as signatures and titles, so the key takes in the content's own JSON too.
+    fn key(&self, hash: Hash, json: &str) -> Hash {
+        self.identity.hash(hash).text(json).0
     }
 
     /// The deferred definitions that `message` loads.
@@ -247,7 +246,7 @@ impl Meter {
     /// What the request costs apart from its messages.
     pub fn fixed(&self, conversation: &Conversation<'_>) -> Cost {
         let system = conversation.system.iter().map(|part| {
-            let key = self.key(Hasher::default().text("system").part(part).0, part.leaves().iter());
+            let key = self.key(Hasher::default().text("system").part(part).0, part.raw);
             self.memo.cost(key, || self.part(part))
         });
         let tools =
@@ -269,7 +268,7 @@ impl Meter {
                 || self.frame_of(message) + message.parts.iter().map(|part| self.part(part)).sum();
             let loaded =
                 Self::loaded(message, &conversation.tools).map(|tool| self.tool(tool)).sum();
-            (hash, self.memo.cost(self.key(hash, message.leaves()), count) + loaded)
+            (hash, self.memo.cost(self.key(hash, message.raw), count) + loaded)
         };
         // Only a first count is worth threads: after it, nearly every message is remembered.
         #[cfg(feature = "parallel")]

@@ -1,7 +1,5 @@
 //! Which result answers which call, and so where a history can be cut.
 
-use std::collections::VecDeque;
-
 use foldhash::HashMap;
 
 use super::{Call, Content, Message, Role, ToolResult};
@@ -12,50 +10,66 @@ pub(crate) type Place = (usize, usize);
 /// The pairing of calls and results. Ids may repeat or be missing, as they do in real histories.
 /// A call that goes on running has several results.
 pub(crate) struct Calls {
-    call_of: HashMap<Place, Place>,
-    result_of: HashMap<Place, Place>,
+    /// How many parts come before each message.
+    offsets: Vec<usize>,
+    /// For each part: a result's call, or a call's first result.
+    partners: Vec<Option<Place>>,
 }
 
 impl Calls {
     pub fn of(messages: &[Message<'_>]) -> Self {
-        let mut pairs = Self { call_of: HashMap::default(), result_of: HashMap::default() };
-        let mut open: HashMap<&str, VecDeque<Place>> = HashMap::default();
+        let (mut offsets, mut partners) = (Vec::with_capacity(messages.len()), Vec::new());
+        // For each id, the first and the last call that wait. Each names the one after it in `next`.
+        let mut open: HashMap<&str, (Place, Place)> = HashMap::default();
+        let mut next: HashMap<Place, Place> = HashMap::default();
         for (at, message) in messages.iter().enumerate() {
+            offsets.push(partners.len());
             for (index, part) in message.parts.iter().enumerate() {
+                let (place, mut partner) = ((at, index), None);
                 match &part.content {
                     Content::Call(Call { id, name, .. }) => {
-                        let waiting =
-                            open.entry(if id.is_empty() { name } else { id }).or_default();
-                        // An id used again in a later turn leaves its earlier call unanswered.
-                        if waiting.back().is_some_and(|earlier| earlier.0 != at) {
-                            waiting.clear();
+                        let key = if id.is_empty() { name } else { id };
+                        match open.get_mut(&**key) {
+                            Some((_, last)) if last.0 == at => {
+                                next.insert(std::mem::replace(last, place), place);
+                            }
+                            // An id used again in a later turn leaves its earlier call unanswered.
+                            _ => _ = open.insert(key, (place, place)),
                         }
-                        waiting.push_back((at, index));
                     }
                     Content::Result(ToolResult { id, name, is_running, .. }) => {
                         let mut take = |key: &str| {
-                            let waiting = open.get_mut(key)?;
-                            if *is_running { waiting.front().copied() } else { waiting.pop_front() }
+                            let (first, _) = open.get_mut(key)?;
+                            Some(match next.get(first) {
+                                _ if *is_running => *first,
+                                Some(&second) => std::mem::replace(first, second),
+                                None => open.remove(key)?.0,
+                            })
                         };
-                        if let Some(call) = take(id).or_else(|| take(name)) {
-                            pairs.call_of.insert((at, index), call);
-                            pairs.result_of.entry(call).or_insert((at, index));
-                        }
+                        partner = take(id).or_else(|| take(name));
                     }
                     _ => {}
                 }
+                partners.push(partner);
+                if let Some(call) = partner {
+                    partners[offsets[call.0] + call.1].get_or_insert(place);
+                }
             }
         }
-        pairs
+        Self { offsets, partners }
+    }
+
+    fn partner(&self, (message, part): Place) -> Option<Place> {
+        *self.partners.get(self.offsets.get(message)? + part)?
     }
 
     pub fn call_place(&self, result: Place) -> Option<Place> {
-        self.call_of.get(&result).copied()
+        self.partner(result).filter(|&call| call < result)
     }
 
     /// The first result of the call.
     pub fn result_place(&self, call: Place) -> Option<Place> {
-        self.result_of.get(&call).copied()
+        self.partner(call).filter(|&result| result > call)
     }
 
     /// The call that the result at `place` answers.
@@ -78,12 +92,13 @@ impl Steps {
     pub fn of(messages: &[Message<'_>]) -> Self {
         // For each message, the last one that must stay with it.
         let mut reach: Vec<usize> = (0..messages.len()).collect();
-        for (result, call) in Calls::of(messages).call_of {
-            reach[call.0] = reach[call.0].max(result.0);
-        }
+        let calls = Calls::of(messages);
         let mut links: HashMap<&str, usize> = HashMap::default();
         for (at, message) in messages.iter().enumerate() {
-            for part in &message.parts {
+            for (index, part) in message.parts.iter().enumerate() {
+                if let Some((call, _)) = calls.call_place((at, index)) {
+                    reach[call] = reach[call].max(at);
+                }
                 let link = match &part.content {
                     Content::Other { link: Some(link), .. } => link,
                     Content::Call(Call { caller, .. }) if !caller.is_empty() => caller,

@@ -129,6 +129,7 @@ impl Policy {
             _ => vec![self.other(call)],
         };
         let guard = whole.filter(|rule| rule.is_guard());
+        findings.retain(|finding| guard.is_none() || finding.rule.as_ref() != guard);
         findings.splice(..0, guard.map(|rule| Finding::by(rule, tool)));
         let broken = self.rules.iter().find(|rule| rule.is_guard() && rule.is_malformed());
         findings.extend(broken.map(|rule| Finding::doubt(rule, tool)));

@@ -153,3 +153,20 @@ fn a_bare_list_and_a_bare_string_keep_their_form_when_folded() {
     }
     assert_valid(&fit(&json!({"model": "gpt-5", "input": log(1, 900)}), 2000));
 }
+
+#[test]
+fn like_calls_with_signatures_of_different_sizes_are_each_counted_in_full() {
+    let request = |signature: String| {
+        let call =
+            json!({"functionCall": {"name": "roll", "args": {}}, "thoughtSignature": signature});
+        let result = json!({"functionResponse": {"name": "roll", "response": {"roll": 4}}});
+        let turns = [("user", json!({"text": "Roll"})), ("model", call), ("user", result)];
+        let contents = turns.map(|(role, part)| json!({"role": role, "parts": [part]}));
+        json!({ "contents": contents }).to_string()
+    };
+    let (window, long) = (Window::new().budget(9000), request("c2ln".repeat(2000)));
+    let short = window.fit(&request("c2ln".into())).unwrap().tokens();
+    let alone = Window::new().budget(9000).fit(&long).unwrap().tokens();
+    assert!(alone > short + 500);
+    assert_eq!(window.fit(&long).unwrap().tokens(), alone);
+}

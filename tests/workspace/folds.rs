@@ -166,7 +166,11 @@ fn a_fold_brings_back_scoped_rules_and_invoked_skills() {
     assert_eq!(marks(fit(&window(&tree), &history).body()), ["listed"]);
     history.extend(step("a", "Read", json!({"file_path": "src/a.ts"}), "export {};"));
     history.extend(step("b", "Skill", json!({"skill": "ship"}), "Launching"));
-    assert_eq!(marks(&folded(&window(&tree), history)), ["body", "ts", "listed"]);
+    assert_eq!(marks(&folded(&window(&tree), history.clone())), ["body", "ts", "listed"]);
+    for denied in [2, 4] {
+        history[denied]["content"][0]["is_error"] = json!(true);
+    }
+    assert_eq!(marks(&folded(&window(&tree), history)), ["listed"]);
 }
 
 #[test]

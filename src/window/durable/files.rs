@@ -2,7 +2,7 @@
 
 use crate::budget::Segment;
 use crate::compact::Document;
-use crate::conversation::{Action, Message, Part, Role, Voice, voices};
+use crate::conversation::{Action, Calls, Content, Message, Part, Role, Voice, items, voices};
 use crate::json;
 use crate::window::Error;
 use crate::window::fit::Weighed;
@@ -74,7 +74,13 @@ fn listing(skills: &[&Item]) -> Document {
 /// The files that `history` has read or changed, and the skills that it has invoked.
 fn activity(history: &[Message<'_>]) -> Activity {
     let mut activity = Activity::default();
-    for call in history.iter().flat_map(Message::calls) {
+    let calls = Calls::of(history);
+    // A call that failed or was denied has read and invoked nothing.
+    let succeeded = items(history).filter_map(|(_, place, part)| match &part.content {
+        Content::Result(result) if !result.is_error => calls.call(history, place),
+        _ => None,
+    });
+    for call in succeeded {
         match Action::of(call) {
             _ if call.name.eq_ignore_ascii_case("skill") => {
                 let Ok(arguments) = json::Document::parse(&call.arguments) else { continue };
