@@ -183,7 +183,7 @@ def through_proxy(binary: str, path: Path) -> tuple[float, float]:
     with HTTPServer(("127.0.0.1", 0), Upstream) as upstream:
         threading.Thread(target=upstream.handle_request, daemon=True).start()
         options = f"--upstream http://127.0.0.1:{upstream.server_port} --listen 0 --budget 32k"
-        command = [binary, "proxy", "--archive", "new.db", *options.split()]
+        command = [binary, "proxy", "--archive", "new.db", "--max-body", "1GB", *options.split()]
         with subprocess.Popen(command, cwd=path.parent, stderr=subprocess.PIPE, text=True) as proxy:
             assert proxy.stderr
             url = re.findall(r"http://[\d.:]+", proxy.stderr.readline())[0] + "/v1/chat/completions"

@@ -29,6 +29,7 @@
 
 #[cfg(all(doctest, feature = "host"))]
 #[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/host.md")]
 #[doc = include_str!("../docs/permissions.md")]
 #[doc = include_str!("../docs/slicing.md")]
 #[doc = include_str!("../docs/summaries.md")]

@@ -134,7 +134,8 @@ fn connect(path: &Path) -> rusqlite::Result<Connection> {
     connection.busy_timeout(PATIENCE)?;
     // With a write-ahead log `EXTRA` is `FULL`. A copy that has lost the log needs it to be durable.
     connection.execute_batch(
-        "PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON; PRAGMA journal_size_limit = 16000000;",
+        "PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON;
+         PRAGMA journal_size_limit = 16000000;",
     )?;
     Ok(connection)
 }

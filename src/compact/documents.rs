@@ -139,7 +139,16 @@ pub(super) fn fit(
             want: tags + text,
             limit: Limit { floor: tags + MARK_TOKENS, cap: None, priority: document.priority },
         };
-        let claims: Vec<_> = documents.iter().zip(&sizes).map(claim).collect();
+        let mut claims: Vec<_> = documents.iter().zip(&sizes).map(claim).collect();
+        // Room that is spread over too many documents would show none, so the last go without.
+        let (mut order, mut left) = (Vec::from_iter(0..claims.len()), shares.of(segment));
+        order.sort_by_key(|&at| Reverse(documents[at].priority));
+        for at in order {
+            match left.checked_sub(claims[at].want.min(claims[at].limit.floor)) {
+                Some(rest) => left = rest,
+                None => claims[at] = Claim::default(),
+            }
+        }
         for ((document, (tags, whole)), given) in
             documents.iter().zip(sizes).zip(allocate(shares.of(segment), &claims))
         {

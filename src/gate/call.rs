@@ -56,7 +56,6 @@ pub struct Verdict {
     pub hooks: HookOutput,
     /// Whether rules made the decision, and not the mode.
     #[cfg_attr(not(feature = "cli"), expect(dead_code, reason = "only `permit` asks"))]
-    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub(crate) is_firm: bool,
 }
 

@@ -44,6 +44,16 @@ impl Request<'_> {
                 "the server holds part of this history, so it cannot be converted",
             ));
         }
+        // Another format has no way to keep a role that is not understood.
+        let known = ["", "user", "assistant", "model", "system", "developer", "tool", "function"];
+        let mut roles = self.format.list(root).items().map(|message| message.get("role").text());
+        if let Some(at) = roles.position(|role| !known.contains(&&*role)) {
+            let place = format!("{}[{at}].role", self.format.list_name());
+            return Err(ReadError::shape(
+                &place,
+                "expected a role such as \"user\" or \"assistant\"",
+            ));
+        }
         Ok(write(self.conversation.clone(), Some(root), (self.format, to), model))
     }
 }

@@ -145,3 +145,19 @@ fn only_the_owner_can_read_it() {
     }
     assert_eq!(mode("new"), 0o700);
 }
+
+#[test]
+fn a_removed_conversation_leaves_no_text_in_the_file() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("a.db");
+    let archive = SqliteArchive::open(&path).unwrap();
+    for (name, text) in
+        [("one", "first"), ("two", &"the vault opens at noon ".repeat(9)), ("three", "last")]
+    {
+        archive.put("", name, &[Entry::new(name, text)]).unwrap();
+    }
+    archive.remove("", "two").unwrap();
+    drop(archive);
+    let bytes = String::from_utf8_lossy(&std::fs::read(path).unwrap()).into_owned();
+    assert!(bytes.contains("first") && !bytes.contains("vault opens"));
+}

@@ -245,6 +245,7 @@ fn documents_that_get_no_room_can_be_recalled() {
     let window = (0..60).fold(Window::new().budget(3000), attach);
     let request = Script::new("Go").work(30).request(Format::OpenAiChat).to_string();
     let fitted = window.fit(&request).unwrap();
+    assert!(fitted.body().contains("name=\\\"ticket 0\\\""));
     let recall = |from: &str| window.recall_archived(&Recall::handle(from[..16].parse().unwrap()));
     let index = recall(fitted.body().split_once("room; see handle ").unwrap().1).unwrap();
     let line = index.lines().find(|line| line.ends_with(" ticket 59")).unwrap();

@@ -170,3 +170,10 @@ fn like_calls_with_signatures_of_different_sizes_are_each_counted_in_full() {
     assert!(alone > short + 500);
     assert_eq!(window.fit(&long).unwrap().tokens(), alone);
 }
+
+#[test]
+fn a_role_that_is_not_understood_is_not_converted_to_the_users() {
+    let list = r#"[{"role":"user","content":"Hi"},{"role":"Assistant","content":"Hello"}]"#;
+    let error = convert(list, Format::Gemini, None).unwrap_err().to_string();
+    assert!(error.starts_with("messages[1].role: expected a role"), "{error}");
+}
