@@ -6,6 +6,8 @@ use std::sync::LazyLock;
 
 use aho_corasick::AhoCorasick;
 
+use crate::slice::Pattern;
+
 const RULES: &str = "never|always|must|don't|do not|should|only|avoid|make sure|remember|keep|\
     from now on|going forward|under no|not allowed|off limits|forbidden|required|no longer|ensure|prefer|stick";
 const DECISIONS: &str = "decid|decision|chose|choos|going with|go with|went with|opt for|opting|opted|\
@@ -133,9 +135,9 @@ pub(super) fn refers_back(sentence: &str) -> bool {
 }
 
 /// A pattern for the lines of a long message that lay down a rule.
-pub(super) fn rule_pattern() -> String {
-    format!(r"(?i-u)\b({RULES})\b")
-}
+pub(super) static RULE_LINES: LazyLock<Pattern> = LazyLock::new(|| {
+    Pattern::new(&format!(r"(?i-u)\b({RULES})\b")).expect("a built-in pattern is valid")
+});
 
 /// Whether a shell command may write to the files that it names.
 pub(super) fn may_rewrite(command: &str) -> bool {

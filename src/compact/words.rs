@@ -3,7 +3,6 @@
 use super::material::{Material, Words};
 use super::{Fold, cues, record};
 use crate::budget::{Claim, Limit, allocate};
-use crate::slice::Slicer;
 
 /// A message up to this many characters is kept whole or not at all.
 const SHORT_CHARS: usize = 1200;
@@ -62,11 +61,7 @@ pub(super) fn fit(
         }
     }
     let given = allocate(room, &claims);
-    let slicer = std::cell::LazyCell::new(|| {
-        fold.slicer()
-            .regex(&cues::rule_pattern())
-            .unwrap_or_else(|_| Slicer::new(&*fold.meter.counter))
-    });
+    let slicer = std::cell::LazyCell::new(|| fold.slicer().pattern(cues::RULE_LINES.clone()));
     let text = |(words, (&given, &(whole, _))): (&Words<'_>, (&usize, &(usize, usize)))| match given
     {
         0 => None,

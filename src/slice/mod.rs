@@ -35,6 +35,7 @@ pub(crate) use document::Document;
 pub use kind::Kind;
 pub(crate) use lines::{is_failure, numbered_line, strip_colour};
 use picker::Picker;
+pub(crate) use query::Pattern;
 pub use query::PatternError;
 use query::{Asked, Hit, Query};
 
@@ -90,9 +91,13 @@ impl<'a> Slicer<'a> {
     }
 
     /// Looks for lines that match `pattern`, in ripgrep's syntax. They rank above matches of words.
-    pub fn regex(mut self, pattern: &str) -> Result<Self, PatternError> {
-        self.query.add_pattern(pattern)?;
-        Ok(self)
+    pub fn regex(self, pattern: &str) -> Result<Self, PatternError> {
+        Ok(self.pattern(Pattern::new(pattern)?))
+    }
+
+    pub(crate) fn pattern(mut self, pattern: Pattern) -> Self {
+        self.query.patterns.push(pattern);
+        self
     }
 
     /// Shows these lines, counted from 1, before anything else.

@@ -1,8 +1,9 @@
 //! Finds and ranks the rows of a document that match a query.
 
+use std::sync::Arc;
+
 use foldhash::{HashMap, HashSet};
-use grep_matcher::Matcher;
-use grep_regex::{RegexMatcher, RegexMatcherBuilder};
+use regex::bytes::{Regex, RegexBuilder};
 
 use super::document::{Document, Span};
 use super::is_compound;
@@ -18,7 +19,18 @@ const SHORT: usize = 12;
 #[error("cannot search for `{pattern}`: {reason}")]
 pub struct PatternError {
     pattern: String,
-    reason: grep_regex::Error,
+    reason: regex::Error,
+}
+
+/// A regular expression over lines. Its clones share what it has compiled.
+#[derive(Clone)]
+pub(crate) struct Pattern(Arc<Regex>);
+
+impl Pattern {
+    pub fn new(pattern: &str) -> Result<Self, PatternError> {
+        let built = RegexBuilder::new(pattern).multi_line(true).crlf(true).build();
+        Ok(Self(built.map_err(|reason| PatternError { pattern: pattern.into(), reason })?.into()))
+    }
 }
 
 #[derive(Default)]
@@ -32,7 +44,7 @@ pub(crate) struct Query {
     terms: HashMap<String, usize>,
     /// Which pairs of bytes start a term. A word without one need not be stemmed.
     openings: Vec<bool>,
-    patterns: Vec<RegexMatcher>,
+    pub patterns: Vec<Pattern>,
 }
 
 /// How surely a query asks for a definition, from least to most.
@@ -85,13 +97,6 @@ impl Query {
             [only] => (0..128).for_each(|second| self.openings[pair(only, second)] = true),
             [] => {}
         }
-    }
-
-    pub fn add_pattern(&mut self, pattern: &str) -> Result<(), PatternError> {
-        let matcher = RegexMatcherBuilder::new().multi_line(true).crlf(true).build(pattern);
-        self.patterns
-            .push(matcher.map_err(|reason| PatternError { pattern: pattern.into(), reason })?);
-        Ok(())
     }
 
     fn may_match(&self, word: &str) -> bool {
@@ -185,10 +190,10 @@ impl Query {
         let mut hits = self.find_words(document, enough);
         let scores: HashMap<_, _> = hits.iter().map(|hit| (hit.row.start, hit.score)).collect();
         let best = hits.iter().map(|hit| hit.score).fold(1.0, f32::max);
-        for matcher in &self.patterns {
+        for Pattern(regex) in &self.patterns {
             let (mut from, mut rows) = (0, Vec::new());
             while from < document.len() && rows.len() < enough {
-                let Ok(Some(found)) = matcher.find_at(document.text().as_bytes(), from) else {
+                let Some(found) = regex.find_at(document.text().as_bytes(), from) else {
                     break;
                 };
                 let at = document.text().floor_char_boundary(found.start());
