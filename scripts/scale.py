@@ -172,7 +172,7 @@ def run(command: list[str], path: Path, cwd: Path) -> tuple[float, float, bytes]
     with open(os.devnull if path.is_dir() else path) as stdin:
         start = time.perf_counter()
         timed = ["time", "-qf", "%M", "-o", str(peak), *command]
-        done = subprocess.run(timed, stdin=stdin, cwd=cwd, capture_output=True)
+        done = subprocess.run(timed, stdin=stdin, cwd=cwd, capture_output=True, check=False)
         seconds = time.perf_counter() - start
     if done.returncode and b"no session has a call" not in done.stderr:
         raise SystemExit(f"{command[:3]} on {path.name}: {done.stderr.decode()[-300:]}")

@@ -15,6 +15,8 @@ use crate::slice::is_failure;
 const NOTE_WORTH: f32 = 0.15;
 /// The same for a line that only says what was going on.
 const PASSING_WORTH: f32 = 0.05;
+/// How much more a sentence counts if the agent said it, since no tool can show it again.
+const SPOKEN: f32 = 1.6;
 
 /// The worth of each of the `quotable` lines, which are in order, on the scale of a chance.
 pub(super) fn worths(material: &Material<'_>, lines: &Lines<'_>, quotable: &[usize]) -> Vec<f32> {
@@ -74,7 +76,7 @@ impl Notes {
                 self.seen.opening |= whole;
                 let reports = f32::from(group.closes_turn);
                 (
-                    self.remark(line.text) * if whole { 1.0 } else { 0.2 },
+                    self.remark(line.text) * if whole { SPOKEN } else { 0.2 },
                     opens * (0.1 + 0.5 * reports) + 0.1 * reports,
                 )
             }
