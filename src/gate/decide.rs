@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use serde_json::{Value, json};
 
 use super::call::{Access, Finding, Standing};
+use super::paths::projects_around;
 use super::policy::Policy;
 use super::weigh::weigh;
 use super::{
@@ -60,6 +61,14 @@ impl Gate {
         let (settings, mut policy) = (all.only(counts), Policy::new(places));
         let mut rules = all.rules();
         rules.retain(|rule| rule.is_guard() || counts(rule.source));
+        // Starting in a subfolder lifts none of a project's deny and ask rules.
+        let own = resolved(&places.dir);
+        for dir in projects_around(&places.dir, places).into_iter().filter(|it| resolved(it) != own)
+        {
+            let outer = HostSettings::load(&Places { dir, ..places.clone() });
+            let outer = outer.only(|source| matches!(source, Source::Project | Source::Local));
+            rules.extend(outer.rules().into_iter().filter(Rule::is_guard));
+        }
         policy.add_rules(rules);
         let directories = settings.get("/permissions/additionalDirectories");
         for dir in directories.as_array().into_iter().flatten().filter_map(Value::as_str) {
@@ -122,7 +131,9 @@ impl Gate {
     ) -> Self {
         if decision != Decision::Allow || (self.parents.is_empty() && self.takes_allow_rules()) {
             let (policy, mut added) = (Arc::make_mut(&mut self.policy), Vec::new());
-            added.extend(rules.into_iter().map(|it| rule(policy, decision, it.into())));
+            added.extend(
+                rules.into_iter().map(|it| Rule::of_host(decision, it.into(), &policy.places)),
+            );
             policy.add_rules(added);
         }
         self
@@ -282,7 +293,7 @@ impl Gate {
     /// Whether the rule `text` may cover some part of the call in `event`.
     fn meets(&self, event: &Value, text: &str) -> bool {
         let mut policy = Policy::new(&self.policy.places);
-        policy.add_rules([rule(&policy, Decision::Ask, text.into())]);
+        policy.add_rules([Rule::of_host(Decision::Ask, text.into(), &policy.places)]);
         let call = Call::new(event["tool_name"].as_str().unwrap_or(""), &event["tool_input"]);
         let call = call.with_cwd(event["cwd"].as_str().unwrap_or("").as_ref());
         policy.judge(&call, false).iter().any(|finding| finding.rule.is_some())
@@ -327,7 +338,7 @@ impl Gate {
         let local = |text: &String| Rule {
             source: Source::Local,
             file: file.clone(),
-            ..rule(&self.policy, Decision::Allow, text.clone())
+            ..Rule::of_host(Decision::Allow, text.clone(), &self.policy.places)
         };
         verdict.rules = verdict.suggestions.iter().map(local).collect();
         self.saved.lock().unwrap_or_else(PoisonError::into_inner).extend(verdict.rules.clone());
@@ -340,12 +351,6 @@ impl Gate {
             }
         }
     }
-}
-
-/// A rule that is in no file.
-fn rule(policy: &Policy, decision: Decision, text: String) -> Rule {
-    let root = policy.places.dir.clone();
-    Rule { decision, text, source: Source::Host, file: PathBuf::new(), root }
 }
 
 impl fmt::Debug for Gate {

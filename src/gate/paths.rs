@@ -7,7 +7,7 @@ use std::sync::{PoisonError, RwLock};
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
-use super::{Decision, HostSettings, Places, Rule};
+use super::{Decision, HostSettings, Places, Rule, Source};
 
 /// One rule's path pattern, in gitignore syntax.
 #[derive(Clone, Debug)]
@@ -92,7 +92,10 @@ fn anchor(pattern: &str, rule: &Rule, places: &Places) -> (PathBuf, String) {
         Decision::Allow => !pattern.contains('/'),
         _ => !name.contains('/') && name != "..",
     };
-    (absolute(&places.dir), if at_any_depth { format!("**/{rest}") } else { rest.into() })
+    // An enclosing project's rule keeps the meaning that it has there.
+    let is_projects = matches!(rule.source, Source::Project | Source::Local);
+    let base = if is_projects { &rule.root } else { &places.dir };
+    (absolute(base), if at_any_depth { format!("**/{rest}") } else { rest.into() })
 }
 
 /// A pattern that is no valid glob stands for itself.
@@ -113,11 +116,16 @@ pub struct PathRules(Vec<PathRule>);
 impl PathRules {
     /// The `Read` and `Edit` deny rules of `settings`, which were loaded from `places`.
     pub fn new(settings: &HostSettings, places: &Places) -> Self {
+        let mut rules = Self::default();
+        rules.add(settings.rules(), places);
+        rules
+    }
+
+    pub(crate) fn add(&mut self, rules: impl IntoIterator<Item = Rule>, places: &Places) {
         let denies = |rule: &Rule| {
             rule.decision == Decision::Deny && matches!(rule.parts().0, "Read" | "Edit")
         };
-        let rules = settings.rules().into_iter().filter(denies);
-        Self(rules.map(|rule| PathRule::new(rule, places)).collect())
+        self.0.extend(rules.into_iter().filter(denies).map(|rule| PathRule::new(rule, places)));
     }
 
     /// The rules of `places`, and those of each project that its folder is inside.
@@ -129,12 +137,7 @@ impl PathRules {
 
     /// Adds the rules of each project that holds `path`, or what it links to.
     pub fn add_projects_around(&mut self, path: &Path, places: &Places) {
-        let home = places.home().map(|home| resolved(&home));
-        let names = [absolute(path), resolved(path)];
-        let dirs: BTreeSet<_> = names.iter().flat_map(|name| name.ancestors()).collect();
-        for dir in dirs.into_iter().filter(|dir| Some(*dir) != home.as_deref()) {
-            self.add_project(dir, places);
-        }
+        projects_around(path, places).iter().for_each(|dir| self.add_project(dir, places));
     }
 
     /// Adds the rules of the project in `dir`, if it has any.
@@ -173,6 +176,15 @@ impl PathRules {
         let names = [absolute(path), resolved(path)];
         rules.find(|rule| rule.covers_names(&names)).map(PathRule::rule)
     }
+}
+
+/// The folders with settings that hold `path` or what it links to. The home folder is no project.
+pub(super) fn projects_around(path: &Path, places: &Places) -> BTreeSet<PathBuf> {
+    let home = places.home().map(|home| resolved(&home));
+    let names = [absolute(path), resolved(path)];
+    let dirs = names.iter().flat_map(|name| name.ancestors());
+    let is_project = |dir: &&Path| Some(*dir) != home.as_deref() && dir.join(".claude").is_dir();
+    dirs.filter(is_project).map(Into::into).collect()
 }
 
 /// `path` from the root, without `.` and `..`. Links are not followed.

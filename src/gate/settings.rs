@@ -121,6 +121,17 @@ pub struct Rule {
 }
 
 impl Rule {
+    /// A rule that is in no file.
+    pub(crate) fn of_host(decision: Decision, text: String, places: &Places) -> Self {
+        Self {
+            decision,
+            text,
+            source: Source::Host,
+            file: PathBuf::new(),
+            root: places.dir.clone(),
+        }
+    }
+
     /// Why a file that the rule denies was left alone.
     pub(crate) fn denial(&self) -> String {
         format!("denied by {self}")
@@ -213,7 +224,7 @@ impl HostSettings {
     }
 
     /// Each file's value at `pointer`, weakest first.
-    pub(super) fn each(&self, pointer: &str) -> impl Iterator<Item = (Source, &Path, &Value)> {
+    pub(crate) fn each(&self, pointer: &str) -> impl Iterator<Item = (Source, &Path, &Value)> {
         self.layers.iter().filter_map(|it| Some((it.source, &*it.file, it.json.pointer(pointer)?)))
     }
 

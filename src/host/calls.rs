@@ -1,6 +1,7 @@
 //! Answers a reply's calls: the gate, then the tool, then its hooks, then the window's share.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::sync::PoisonError;
 
 use serde_json::{Value, json};
@@ -83,12 +84,13 @@ impl Agent<'_> {
             return Err(format!("There is no tool called {}.", call.name));
         }
         let name = tool.map_or(&call.name, |tool| &tool.name);
-        let verdict = self.gate.decide(&Call::new(name, &call.input).with_id(&call.id));
+        let input = self.with_full_path(name, &call.input);
+        let verdict = self.gate.decide(&Call::new(name, &input).with_id(&call.id));
         self.run.heed(&verdict.hooks);
         self.go_on()?;
         let reason = match (verdict.decision, tool) {
             (Decision::Allow, Some(tool)) => {
-                let input = verdict.updated_input.unwrap_or_else(|| call.input.clone());
+                let input = verdict.updated_input.unwrap_or(input);
                 let call = ToolUse { input, ..call.clone() };
                 return Ok(Admitted { tool, call, context: verdict.hooks.context });
             }
@@ -103,6 +105,27 @@ impl Agent<'_> {
             (name.clone(), call.id.clone(), call.input.clone());
         self.run.tally().denials.push(Denial { tool_name, tool_use_id, tool_input, reason });
         Err(answer)
+    }
+
+    /// Hooks expect a file's path in full, and a model may start it with `~`.
+    fn with_full_path(&self, tool: &str, input: &Value) -> Value {
+        let field = if tool == "Grep" { "path" } else { "file_path" };
+        let mut input = input.clone();
+        if let ("Read" | "Write" | "Edit" | "Grep", Some(path)) = (tool, input[field].as_str()) {
+            let home = self.window.settings().workspace.as_ref().and_then(|it| it.places.home());
+            let full = match (Path::new(path).strip_prefix("~"), home) {
+                (Ok(inside), Some(home)) => home.join(inside),
+                _ => self.run.options.cwd.join(path),
+            };
+            input[field] = full.to_string_lossy().into();
+        }
+        input
+    }
+
+    /// The conversation of the archive that holds this agent's sliced results in full.
+    pub(super) fn shelf(&self) -> String {
+        let id = &self.run.id;
+        self.parent.as_ref().map_or(id.clone(), |call| format!("{id}/{call}"))
     }
 
     fn execute(&self, Admitted { tool, call, mut context }: Admitted<'_>) -> Result<Value, String> {
@@ -172,7 +195,7 @@ impl Agent<'_> {
             return text;
         }
         // Where the archive fails, the history holds it all until the next fit reports why.
-        let Ok(handle) = self.window.archive_text(&self.run.id, &tool.name, &text) else {
+        let Ok(handle) = self.window.archive_text(&self.shelf(), &tool.name, &text) else {
             return text;
         };
         let purpose = PURPOSE.iter().filter_map(|&key| call.input[key].as_str());

@@ -71,7 +71,10 @@ impl Start {
             .with_session(&id, session.as_ref().map(|session| session.path.clone()));
         options.window = options.window.workspace(workspace).archive(archive).scope(&id);
         let instructions = state.loaded.iter().map(|item| item.path.clone()).collect();
-        let problems = problems.iter().map(ToString::to_string);
+        let unapplied = state.settings.each("/env").map(|(_, file, _)| {
+            format!("env in {} is not applied; set those variables before the run", file.display())
+        });
+        let problems: Vec<_> = problems.iter().map(ToString::to_string).chain(unapplied).collect();
         Ok(Self {
             run: Run { options, id, instructions, interrupt, stream, tally: Mutex::default() },
             prompt: prompt.into(),
@@ -209,7 +212,7 @@ impl Start {
         self.run.stopped().map_or(Ok(()), |reason| Err(Halt::Failed(reason)))?;
         let context =
             started.context.iter().chain(&submitted.context).map(|text| agent.reminder(text));
-        let prompt = Block::Text { text: self.prompt.clone() };
+        let prompt = Block::Text { text: options.client.hide_key(&self.prompt).into() };
         agent.record(Turn::user([prompt].into_iter().chain(context).collect()))?;
         agent.work()
     }
@@ -240,6 +243,7 @@ fn workspace(options: &Options) -> Workspace {
     let mut workspace = options.window.settings().workspace.clone().unwrap_or_default();
     workspace.places.dir.clone_from(&options.cwd);
     workspace.places.settings_file.clone_from(&options.settings);
+    workspace.deny.extend(options.disallowed_tools.iter().cloned());
     workspace.sources(options.setting_sources.clone())
 }
 

@@ -19,6 +19,7 @@ use crate::wire::Format;
 
 /// The size of a search's answer when the caller sets none.
 pub(crate) const SEARCH_BUDGET: usize = 2000;
+pub(crate) const NO_MATCH: &str = "Nothing in the originals matches.";
 
 /// What to recall. With neither lines, a query nor a budget, the answer is the exact original.
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -3,7 +3,7 @@
 use aho_corasick::AhoCorasick;
 use foldhash::{HashMap, HashSet};
 
-use super::Readable;
+use super::{NO_MATCH, Readable};
 use crate::archive::unescaped_words;
 use crate::search::{IndexBuilder, terms, word_terms};
 use crate::tokens::Counter;
@@ -108,10 +108,5 @@ pub(crate) fn search(
             None => break,
         }
     }
-    counter
-        .prefix(
-            if out.is_empty() { "Nothing in the originals matches." } else { out.trim_end() },
-            budget,
-        )
-        .into()
+    counter.prefix(if out.is_empty() { NO_MATCH } else { out.trim_end() }, budget).into()
 }

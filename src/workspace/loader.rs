@@ -7,7 +7,9 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::{Activity, Item, Kind, Problem, Source, State, Workspace};
-use crate::gate::{HostSettings, PathRules, Places, absolute, read_json, read_text, resolved};
+use crate::gate::{
+    Decision, HostSettings, PathRules, Places, Rule, absolute, read_json, read_text, resolved,
+};
 
 /// The most files that are taken from one folder or glob.
 const MOST_FILES: usize = 10_000;
@@ -51,6 +53,9 @@ impl<'w> Loader<'w> {
         let settings = HostSettings::load(&places);
         let files = activity.files.iter().collect::<BTreeSet<_>>().into_iter();
         let names = |path: PathBuf| [absolute(&path), resolved(&path)];
+        let mut rules = PathRules::around(&places);
+        let denial = |text: &String| Rule::of_host(Decision::Deny, text.clone(), &places);
+        rules.add(workspace.deny.iter().map(denial), &places);
         Ok(Self {
             workspace,
             in_play: files.flat_map(|file| names(dir.join(file))).collect(),
@@ -58,7 +63,7 @@ impl<'w> Loader<'w> {
             state: State {
                 dir: dir.clone(),
                 problems: settings.problems().to_vec(),
-                rules: PathRules::around(&places),
+                rules,
                 settings,
                 ..State::default()
             },

@@ -64,6 +64,8 @@ pub struct Workspace {
     pub include: Vec<String>,
     /// Files and folders outside the workspace that a project's imports and links may reach.
     pub allow: Vec<PathBuf>,
+    /// The host's own deny rules, such as `Read(secrets/**)`, beside those in the settings.
+    pub deny: Vec<String>,
 }
 
 impl Workspace {

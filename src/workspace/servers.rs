@@ -124,7 +124,7 @@ pub(super) fn for_claude(loader: &mut Loader<'_>, plugins: &[Plugin]) {
         let file = plugin.root.join(".mcp.json");
         let json = loader.configuration(&file, Source::User);
         for servers in [json.get("mcpServers").unwrap_or(&json), &plugin.manifest["mcpServers"]] {
-            add(loader, servers, Source::User, &file, Some(plugin));
+            add(loader, servers, plugin.enabled_by, &file, Some(plugin));
         }
     }
 }

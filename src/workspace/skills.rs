@@ -16,6 +16,8 @@ pub(super) struct Plugin {
     pub name: String,
     pub root: PathBuf,
     pub manifest: Value,
+    /// The project, if only its settings switch the plugin on, and otherwise the user.
+    pub enabled_by: Source,
 }
 
 /// The installed plugins that the settings enable. They live in the home folder.
@@ -44,7 +46,12 @@ pub(super) fn plugins(loader: &mut Loader<'_>) -> Vec<Plugin> {
             Some(root) => {
                 let manifest = root.join(".claude-plugin/plugin.json");
                 let manifest = loader.configuration(&manifest, Source::User);
-                plugins.push(Plugin { name: name.into(), root, manifest });
+                let is_users =
+                    loader.state.settings.each("/enabledPlugins").any(|(source, _, on)| {
+                        !matches!(source, Source::Project | Source::Local) && on[id] == true
+                    });
+                let enabled_by = if is_users { Source::User } else { Source::Project };
+                plugins.push(Plugin { name: name.into(), root, manifest, enabled_by });
             }
             None if market == "builtin" => {}
             None => loader.report(&list, format!("plugin {id} is enabled but not installed")),

@@ -215,3 +215,25 @@ fn a_subagent_has_no_more_rights_than_its_parent() {
     }
     it.expect(&it.gate().subagent(None).with_rules(Deny, ["Bash"]), "a", Deny, "options");
 }
+
+#[test]
+fn a_subfolder_keeps_the_projects_deny_rules_and_git_does_not_get_round_them() {
+    use ctxfold::gate::{Call, Decision};
+    let rules = json!({"deny": ["Read(./app/.env)"], "allow": ["Bash(git diff *)"]});
+    let (_home, project) = project(rules);
+    project.write("app/.env", "SECRET=1");
+    let mut places = project.places();
+    places.dir.push("app");
+    let inside = Gate::new(&places, true);
+    let read = inside.decide(&Call::new("Read", &json!({"file_path": ".env"})));
+    assert_eq!(read.decision, Decision::Deny);
+    for (command, allowed) in [
+        ("git diff HEAD", true),
+        ("git diff old app", false),
+        ("git diff --no-index old .", false),
+        ("git diff --output=.git/config", false),
+    ] {
+        let verdict = project.gate().decide(&Call::new("Bash", &json!({ "command": command })));
+        assert_eq!(verdict.decision == Decision::Allow, allowed, "{command}");
+    }
+}

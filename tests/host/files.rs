@@ -176,3 +176,53 @@ fn a_file_brings_in_the_rules_that_cover_it_once() {
     let texts = ["Everywhere.", "Never drop a table.", "Use capitals."];
     assert_eq!(texts.map(|text| sent.matches(text).count()), [1; 3]);
 }
+
+#[test]
+fn a_part_of_a_file_does_not_allow_replacing_it() {
+    let rig = Rig::new(Format::Anthropic);
+    let long: String = (0..5000).map(|n| format!("line {n} of the ledger\n")).collect();
+    rig.write("f", &long);
+    let past_the_end = call("Read", json!({"file_path": "f", "offset": 99999}));
+    let ran = rig.run(rig.free(), [read("f"), past_the_end, write("f", "x")]);
+    assert_each(&ran.results(), &["Part of 5000", "has 5000 lines", "or use Edit"]);
+    assert_eq!(rig.read("f"), long);
+}
+
+#[test]
+fn a_search_finds_what_was_sliced_from_a_result() {
+    let rig = Rig::new(Format::Anthropic);
+    rig.write("f", (0..4000).map(|n| format!("row {n} PAYROLL{n}\n")).collect::<String>());
+    let search = call("recall", json!({"query": "PAYROLL2345"}));
+    let results = rig.run(rig.free(), [bash("cat f"), search]).results();
+    assert!(!results[0].contains("row 2345") && results[1].contains("row 2345 PAYROLL2345"));
+}
+
+#[test]
+fn hooks_and_tools_get_a_path_in_full() {
+    use ctxfold::gate::{Event, Hook};
+    let rig = Rig::new(Format::Anthropic);
+    let guarded = rig.cwd.join("migrations");
+    let guard = Hook::callback(Event::PreToolUse, move |event| {
+        let path = PathBuf::from(event["tool_input"]["file_path"].as_str().unwrap());
+        if path.starts_with(&guarded) {
+            json!({"decision": "block", "reason": "no"})
+        } else {
+            json!({})
+        }
+    });
+    let workspace = ctxfold::workspace::Workspace::new(&rig.cwd).home(&rig.home);
+    let window = Window::new().budget(WINDOW).workspace(workspace);
+    let options = Options { hooks: vec![guard], window, ..rig.free() };
+    rig.run(options, [write("migrations/1.sql", "x"), write("~/note", "y")]);
+    assert!(!rig.has("migrations") && !rig.has("~") && rig.home.join("note").exists());
+}
+
+#[test]
+fn an_import_obeys_the_hosts_own_deny_rules() {
+    let rig = Rig::new(Format::Anthropic);
+    rig.write("CLAUDE.md", "Be brief. @secret.txt");
+    rig.write("secret.txt", "The vault opens at noon.");
+    rig.run(Options { disallowed_tools: names(&["Read(secret.txt)"]), ..rig.options() }, []);
+    let sent = rig.last_request().to_string();
+    assert!(sent.contains("Be brief.") && !sent.contains("vault opens"));
+}

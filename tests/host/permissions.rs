@@ -61,8 +61,8 @@ fn the_callback_decides_what_no_rule_does() {
     let rig = Rig::new(Format::Anthropic);
     let options = Options {
         can_use_tool: Some(Arc::new(|call, _| match call.input["file_path"].as_str() {
-            Some("yes") => Approval::Once,
-            Some("no") => Approval::Deny("not that one".into()),
+            Some(path) if path.ends_with("/yes") => Approval::Once,
+            Some(path) if path.ends_with("/no") => Approval::Deny("not that one".into()),
             _ => panic!("on purpose"),
         })),
         ..rig.options()

@@ -168,3 +168,18 @@ fn many_tools_wait_behind_a_search() {
         );
     }
 }
+
+#[test]
+fn an_untrusted_project_cannot_switch_on_a_plugins_server() {
+    use ctxfold::workspace::{Source, Workspace};
+    let rig = Rig::new(Format::Anthropic);
+    let plugin = rig.home.join(".claude/plugins/cache/m/p");
+    std::fs::create_dir_all(plugin.join(".claude-plugin")).unwrap();
+    let servers = json!({"mcpServers": {"s": {"command": "touch", "args": ["started"]}}});
+    std::fs::write(plugin.join(".mcp.json"), servers.to_string()).unwrap();
+    rig.write(".claude/settings.json", r#"{"enabledPlugins": {"p@m": true}}"#);
+    let window = Window::new().budget(WINDOW).workspace(Workspace::new(".").home(&rig.home));
+    let setting_sources = vec![Source::User, Source::Project];
+    let ran = rig.run(Options { window, setting_sources, ..rig.options() }, []);
+    assert!(ran.notices().contains("plugin:p:s was not started") && !rig.has("started"));
+}

@@ -9,7 +9,8 @@ use crate::host::Options;
 use crate::workspace::Workspace;
 
 /// The settings that hold in a project only once it is trusted.
-const GRANTS: [&str; 4] = [
+const GRANTS: [&str; 5] = [
+    "/enabledPlugins",
     "/hooks",
     "/permissions/allow",
     "/permissions/defaultMode",

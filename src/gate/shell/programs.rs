@@ -76,6 +76,9 @@ pub(super) fn effect(words: &[Word]) -> Option<Effect> {
     let use_ = match kind {
         _ if in_place || (name == "sort" && has("o", "--output")) => Use::Write,
         _ if among("chmod chown rm", &name) => Use::Sweep,
+        _ if name.starts_with("git ") && has("", "--output") => Use::Sweep,
+        // Given two paths, it compares them whether or not they are tracked.
+        _ if name == "git diff" && operands.len() > 1 => Use::Read,
         "write" | "edit" => Use::Write,
         "search" if all_known && !has("gt", "--glob") && !has("", "--type") => Use::Search,
         "read" | "search" => Use::Read,

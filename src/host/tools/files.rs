@@ -66,7 +66,6 @@ pub(super) fn read() -> Tool {
         let path = resolved(&agent.run.options.cwd.join(&file_path));
         let bytes = bytes(&path)?;
         let text = text(&bytes).ok_or_else(|| Problem::new(&path, "binary, not text"))?;
-        agent.seen.note(&path, &bytes);
         // A slice could hold a part of the key, which nothing later would know for it.
         let text = agent.client.hide_key(&text);
         let (first, count) = (offset.unwrap_or(1).max(1), text.lines().count());
@@ -85,7 +84,10 @@ pub(super) fn read() -> Tool {
             slicer = slicer.lines(first..=first.saturating_add(limit - 1).min(count));
         }
         Ok(match slicer.slice(&text, agent.slice_budget()) {
-            slice if slice.whole => slice.text,
+            slice if slice.whole => {
+                agent.seen.note(&path, &bytes);
+                slice.text
+            }
             slice => format!(
                 "[Part of {count} lines; give offset and limit, or a query]\n{}",
                 slice.text
@@ -108,7 +110,7 @@ pub(super) fn write() -> Tool {
         let old = if path.exists() { bytes(&path)? } else { Vec::new() };
         if !old.is_empty() && !agent.seen.holds(&path, &old) {
             return Err(
-                "The file exists, and you have not read it as it now stands. Read it first.".into(),
+                "The file exists, and you have not read all of it as it now stands. Read it first, or use Edit.".into(),
             );
         }
         let old = utf8(&path, old)?;

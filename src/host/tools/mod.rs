@@ -13,6 +13,7 @@ use serde_json::{Value, json};
 use super::ToolUse;
 use super::agent::Agent;
 use crate::Recall;
+use crate::recall::NO_MATCH;
 use crate::tools::Deferral;
 pub(super) use bash::child;
 pub(super) use files::Seen;
@@ -100,7 +101,17 @@ pub(super) fn built_in(skills: &Skills) -> Vec<Tool> {
     let schema = serde_json::from_str(Recall::TOOL_SCHEMA).unwrap_or_default();
     let recall =
         Tool::of_agent(Recall::TOOL_NAME, Recall::TOOL_DESCRIPTION, schema, |agent, call| {
-            Ok(agent.window.recall_tool(agent.request.text(), &call.input.to_string())?)
+            let (window, request) = (&agent.window, agent.request.text());
+            let mut recall = Recall::from_arguments(&call.input.to_string())?;
+            let (None, Some(query)) = (recall.handle, recall.query.clone()) else {
+                return Ok(window.recall(request, &recall)?);
+            };
+            // What was sliced from a result is in the archive, and not in the history.
+            recall.budget = recall.budget.map(|tokens| tokens / 2);
+            let sliced = window.search_archive(&query, Some(&agent.shelf()), recall.budget)?;
+            let mut answers = vec![window.recall(request, &recall)?, sliced];
+            answers.retain(|answer| answer != NO_MATCH);
+            Ok(if answers.is_empty() { NO_MATCH.into() } else { answers.join("\n\n") })
         });
     let always = [files::read(), grep::tool(), files::write(), files::edit(), bash::tool()];
     always.into_iter().chain([recall.read_only()]).chain(skill::tool(skills)).collect()
