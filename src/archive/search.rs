@@ -7,6 +7,8 @@ use crate::search::{rarity, terms, word_terms, words};
 
 /// A longer term is encoded data, which would only swell the index.
 const LONGEST_TERM: usize = 80;
+/// Past this many distinct words a text is a table or a log, whose bare numbers would be most of the index.
+const MOST_WITH_NUMBERS: usize = 100_000;
 const MOST_TERMS: usize = 64;
 /// A term with more holders than this says little, and only its newest count.
 const MOST_HOLDERS: usize = 2000;
@@ -18,7 +20,9 @@ impl Entry<'_> {
     pub fn terms(&self) -> Vec<String> {
         let (mut seen, mut terms) = (HashSet::default(), Vec::new());
         for (_, word) in self.texts.iter().flat_map(|text| unescaped_words(text)) {
-            if word.len() <= 4 * LONGEST_TERM && seen.insert(word) {
+            let is_bulk =
+                seen.len() >= MOST_WITH_NUMBERS && word.bytes().all(|it| it.is_ascii_digit());
+            if !is_bulk && word.len() <= 4 * LONGEST_TERM && seen.insert(word) {
                 word_terms(word, |term| terms.push(term.to_owned()));
             }
         }

@@ -178,3 +178,13 @@ fn no_fold_is_returned_whose_originals_were_not_stored() {
     assert!(window.fit(&session("amber", 2)).is_ok());
     assert!(matches!(window.fit(&session("amber", 40)), Err(Error::Archive(_))));
 }
+
+#[test]
+fn the_index_of_an_enormous_table_keeps_its_words_and_not_all_of_its_numbers() {
+    let table: String = (0..150_000).map(|row| format!("{row} ok\n")).collect();
+    let entry = ctxfold::archive::Entry { texts: vec![&table, "heron"], ..Default::default() };
+    let terms = entry.terms();
+    assert!(
+        terms.len() < 101_000 && terms.contains(&"heron".into()) && terms.contains(&"7".into())
+    );
+}
