@@ -5,6 +5,7 @@
 //! `Infinity`, half a surrogate pair, and numbers of any size.
 
 mod parse;
+mod string;
 mod write;
 
 use std::borrow::Cow;
@@ -95,7 +96,7 @@ impl<'d, 'a> Value<'d, 'a> {
         let inner = || &self.raw()[1..self.raw().len() - 1];
         match self.kind()? {
             Kind::Plain => Some(Cow::Borrowed(inner())),
-            Kind::Escaped => Some(Cow::Owned(parse::unescape(inner()))),
+            Kind::Escaped => Some(Cow::Owned(string::unescape(inner()))),
             _ => None,
         }
     }
@@ -136,9 +137,9 @@ impl<'d, 'a> Value<'d, 'a> {
         let mut found = self.absent();
         let mut children = self.children(Kind::Object);
         while let (Some(name), Some(value)) = (children.next(), children.next()) {
-            let raw = name.raw();
-            let plain = raw.len() == key.len() + 2 && &raw[1..raw.len() - 1] == key;
-            if plain || (name.kind() == Some(Kind::Escaped) && name.text() == key) {
+            let Node { start, end, kind, .. } = self.document.nodes[name.index];
+            let inner = &self.document.text.as_bytes()[start as usize + 1..end as usize - 1];
+            if inner == key.as_bytes() || (kind == Kind::Escaped && name.text() == key) {
                 found = value;
             }
         }

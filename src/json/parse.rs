@@ -1,6 +1,8 @@
 //! The parser: one pass, no recursion, no allocation but the node list.
 
-use super::{Document, Kind, Node};
+use fearless_simd::{Level, Simd, dispatch};
+
+use super::{Document, Kind, Node, string};
 
 /// The largest text that is parsed.
 const MAX_BYTES: usize = 1 << 30;
@@ -19,7 +21,8 @@ pub struct SyntaxError {
     pub cause: &'static str,
 }
 
-type Step<T> = Result<T, (usize, &'static str)>;
+/// A result, or the place and the cause of a fault.
+pub(super) type Step<T> = Result<T, (usize, &'static str)>;
 
 impl<'a> Document<'a> {
     /// Parses a text that holds one value.
@@ -39,7 +42,8 @@ impl<'a> Document<'a> {
         }
         let at = text.len() - text.trim_start_matches('\u{feff}').len();
         let mut parser = Parser { bytes: text.as_bytes(), at, nodes: Vec::new() };
-        parser.value().map_err(|(at, cause)| locate(text, at, cause))?;
+        dispatch!(Level::new(), simd => parser.value(simd))
+            .map_err(|(at, cause)| locate(text, at, cause))?;
         parser.skip_space();
         Ok((Self { text, nodes: parser.nodes }, &text[parser.at..]))
     }
@@ -78,12 +82,13 @@ impl Parser<'_> {
         self.nodes.push(Node { start: start as u32, end: self.at as u32, next, kind });
     }
 
-    fn value(&mut self) -> Step<()> {
+    #[inline(always)]
+    fn value(&mut self, simd: impl Simd) -> Step<()> {
         let mut open: Vec<usize> = Vec::new();
         loop {
             let mut first = false;
             match self.skip_space() {
-                b'"' => self.string()?,
+                b'"' => self.string(simd)?,
                 bracket @ (b'{' | b'[') => {
                     if open.len() == MAX_DEPTH {
                         return Err((self.at, "nested deeper than the limit of 512 levels"));
@@ -115,7 +120,7 @@ impl Parser<'_> {
                     if self.skip_space() != b'"' {
                         return Err((self.at, "expected a key in double quotes"));
                     }
-                    self.string()?;
+                    self.string(simd)?;
                     self.expect(b':', "expected a colon")?;
                 }
                 break;
@@ -131,22 +136,10 @@ impl Parser<'_> {
         Ok(())
     }
 
-    fn string(&mut self) -> Step<()> {
-        let (start, bytes) = (self.at, self.bytes);
-        let (mut at, mut kind) = (start + 1, Kind::Plain);
-        loop {
-            at = next_special(bytes, at);
-            match bytes.get(at..).unwrap_or_default() {
-                [b'"', ..] => break,
-                [b'\\', b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't', ..] => at += 2,
-                [b'\\', b'u', hex @ ..] if hex.iter().take(4).all(u8::is_ascii_hexdigit) => at += 6,
-                [] | [b'\\'] => return Err((bytes.len(), "")),
-                [b'\\', ..] => return Err((at, "a backslash that starts no JSON escape")),
-                _ => return Err((at, "a line break or control character inside a string")),
-            }
-            kind = Kind::Escaped;
-        }
-        self.at = at + 1;
+    #[inline(always)]
+    fn string(&mut self, simd: impl Simd) -> Step<()> {
+        let (start, kind);
+        (start, (self.at, kind)) = (self.at, string::end(simd, self.bytes, self.at + 1)?);
         self.push(start, kind);
         Ok(())
     }
@@ -179,55 +172,4 @@ fn is_number(word: &[u8]) -> bool {
             [b'+' | b'-', rest @ ..] => digits(rest),
             _ => digits(power),
         })
-}
-
-/// The next quote, backslash or control character. Agent text has one every few dozen bytes, too
-/// often for a call to `memchr` to pay, so this tests eight bytes at a time in a register.
-fn next_special(bytes: &[u8], mut at: usize) -> usize {
-    const ONES: u64 = u64::MAX / 255;
-    while let Some(chunk) = bytes.get(at..).and_then(|rest| rest.first_chunk()) {
-        let word = u64::from_le_bytes(*chunk);
-        let below = |word: u64, limit: u64| word.wrapping_sub(ONES * limit) & !word;
-        let hits =
-            below(word, 0x20) | below(word ^ (ONES * 0x22), 1) | below(word ^ (ONES * 0x5c), 1);
-        if hits & (ONES << 7) != 0 {
-            return at + (hits & (ONES << 7)).trailing_zeros() as usize / 8;
-        }
-        at += 8;
-    }
-    while bytes.get(at).is_some_and(|&byte| byte >= 0x20 && byte != b'"' && byte != b'\\') {
-        at += 1;
-    }
-    at
-}
-
-/// Decodes the inside of a string that the parser accepted. Half a surrogate pair becomes U+FFFD.
-pub(super) fn unescape(inner: &str) -> String {
-    let unit = |at: usize| {
-        let hex = inner.get(at..at + 6)?.strip_prefix("\\u")?;
-        u16::from_str_radix(hex, 16).ok()
-    };
-    let mut out = String::with_capacity(inner.len());
-    let mut from = 0;
-    loop {
-        let at = next_special(inner.as_bytes(), from);
-        out.push_str(&inner[from..at]);
-        let Some(&code) = inner.as_bytes().get(at + 1) else { return out };
-        from = at + 2;
-        out.push(match code {
-            b'n' => '\n',
-            b't' => '\t',
-            b'r' => '\r',
-            b'b' => '\u{8}',
-            b'f' => '\u{c}',
-            b'u' => {
-                let units = unit(at).into_iter().chain(unit(at + 6));
-                let decoded = char::decode_utf16(units).next().and_then(Result::ok);
-                let decoded = decoded.unwrap_or(char::REPLACEMENT_CHARACTER);
-                from = at + 6 * decoded.len_utf16();
-                decoded
-            }
-            other => other as char,
-        });
-    }
 }

@@ -135,4 +135,23 @@ proptest! {
         let is_json = !matches!(Window::new().budget(900).fit(&damaged), Err(Error::Read(ctxfold::ReadError::Syntax(_))));
         prop_assert_eq!(is_json, serde_json::from_str::<serde::de::IgnoredAny>(&damaged).is_ok());
     }
+
+    #[test]
+    fn a_string_of_any_length_is_read_as_serde_reads_it(
+        text in r#"([a-z ]{0,70}|é{1,40}|🙂|(\\\\){1,40}|\\["/bfnrt]|(\\u(00e9|4E0A|005c|d83d\\ude42)){1,12}){0,12}"#,
+        fault in r#"(\\|\\x|\\u12|"|\t)?"#,
+        at in any::<prop::sample::Index>(),
+    ) {
+        let (before, after) = text.split_at(text.floor_char_boundary(at.index(text.len() + 1)));
+        for inner in [text.clone(), format!("{before}{fault}{after}")] {
+            let json = format!(r#"[{{"role":"user","content":"a{inner}"}}]"#);
+            let ours = ctxfold::convert(&json, Format::Gemini, None);
+            prop_assert_eq!(ours.is_ok(), serde_json::from_str::<serde::de::IgnoredAny>(&json).is_ok());
+            // Half a surrogate pair is JSON, but no Rust string.
+            if let Ok(expected) = serde_json::from_str::<serde_json::Value>(&json) {
+                let read: serde_json::Value = serde_json::from_str(&ours.unwrap().body).unwrap();
+                prop_assert_eq!(&read["contents"][0]["parts"][0]["text"], &expected[0]["content"]);
+            }
+        }
+    }
 }
