@@ -137,6 +137,7 @@ pub(crate) fn message_entries<'c>(
     meter: &Meter,
 ) -> Vec<Entry<'c>> {
     let (mut all, calls) = (Vec::new(), Calls::of(messages));
+    let loaded = Meter::loaded(tools);
     for (at, message) in messages.iter().enumerate() {
         let (place, first) = (Some(at), all.len());
         for (index, part) in message.parts.iter().enumerate() {
@@ -181,7 +182,7 @@ pub(crate) fn message_entries<'c>(
             Some(opening) => opening.cost = opening.cost + meter.frame_of(message),
             None => all.push(entry(place, Segment::Host, meter.frame_of(message), None)),
         }
-        all.extend(Meter::loaded(message, tools).map(|tool| definition(place, tool, meter)));
+        all.extend(loaded(message).into_iter().map(|tool| definition(place, tool, meter)));
     }
     all
 }

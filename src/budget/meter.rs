@@ -2,12 +2,12 @@
 
 use std::iter::Sum;
 use std::ops::Add;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use foldhash::HashMap;
 
 use super::framing::{self, Framing};
-use super::{Model, media};
+use super::{Memo, Model, media};
 use crate::conversation::{
     Content, Conversation, Family, Hash, Hasher, Lineage, Message, Part, Tool,
 };
@@ -49,35 +49,6 @@ impl Add for Cost {
 impl Sum for Cost {
     fn sum<I: Iterator<Item = Self>>(costs: I) -> Self {
         costs.fold(Self::default(), Add::add)
-    }
-}
-
-/// Costs by the hash of their content, since hashing a message is far cheaper than counting it.
-/// When the young half is full it replaces the old one, which bounds the memory.
-#[derive(Default)]
-pub(crate) struct Memo(Mutex<[HashMap<Hash, Cost>; 2]>);
-
-impl Memo {
-    const HALF: usize = 200_000;
-
-    #[cfg(feature = "parallel")]
-    fn len(&self) -> usize {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).iter().map(HashMap::len).sum()
-    }
-
-    fn cost(&self, key: Hash, count: impl FnOnce() -> Cost) -> Cost {
-        let lock = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let old = match &*lock() {
-            [young, _] if young.contains_key(&key) => return young[&key],
-            [_, old] => old.get(&key).copied(),
-        };
-        let cost = old.unwrap_or_else(count);
-        let [young, old] = &mut *lock();
-        if young.len() >= Self::HALF {
-            *old = std::mem::take(young);
-        }
-        young.insert(key, cost);
-        cost
     }
 }
 
@@ -211,23 +182,17 @@ impl Meter {
         }
     }
 
-    /// The memo's key for content with this hash. A hash leaves out fields that cost tokens, such
-    /// as signatures and titles, so the key takes in the content's own JSON too.
-    fn key(&self, hash: Hash, json: &str) -> Hash {
-        self.identity.hash(hash).text(json).0
-    }
-
-    /// The deferred definitions that `message` loads.
-    pub fn loaded<'t, 'a>(
-        message: &'t Message<'_>,
-        tools: &'t [Tool<'a>],
-    ) -> impl Iterator<Item = &'t Tool<'a>> {
-        message.leaves().filter_map(|part| match &part.content {
-            Content::ToolReference(name) => {
-                tools.iter().find(|tool| tool.deferred && tool.name == *name)
-            }
-            _ => None,
-        })
+    /// Finds the deferred definitions that a message loads.
+    pub fn loaded<'t, 'a>(tools: &'t [Tool<'a>]) -> impl Fn(&Message<'_>) -> Vec<&'t Tool<'a>> {
+        let deferred = tools.iter().rev().filter(|tool| tool.deferred);
+        let deferred: HashMap<_, _> = deferred.map(|tool| (&*tool.name, tool)).collect();
+        move |message| {
+            let loaded = message.leaves().filter_map(|part| match &part.content {
+                Content::ToolReference(name) => deferred.get(&**name).copied(),
+                _ => None,
+            });
+            if deferred.is_empty() { Vec::new() } else { loaded.collect() }
+        }
     }
 
     /// What the request costs apart from its system prompt, tools and messages.
@@ -246,8 +211,8 @@ impl Meter {
     /// What the request costs apart from its messages.
     pub fn fixed(&self, conversation: &Conversation<'_>) -> Cost {
         let system = conversation.system.iter().map(|part| {
-            let key = self.key(Hasher::default().text("system").part(part).0, part.raw);
-            self.memo.cost(key, || self.part(part))
+            // A part's hash leaves out fields that cost tokens, such as a title.
+            self.memo.cost(self.identity.number(2).part(part).text(part.raw).0, || self.part(part))
         });
         let tools =
             conversation.tools.iter().filter(|tool| !tool.deferred).map(|tool| self.tool(tool));
@@ -258,24 +223,26 @@ impl Meter {
 
     /// The hash and the cost of each message.
     pub fn messages(&self, conversation: &Conversation<'_>) -> Vec<(Hash, Cost)> {
-        let ignored = conversation.ignored();
-        let weigh = |(at, message): (usize, &Message<'_>)| {
-            let hash = Hasher::message(message);
-            if at < ignored {
-                return (hash, Cost::default());
-            }
-            let count =
-                || self.frame_of(message) + message.parts.iter().map(|part| self.part(part)).sum();
-            let loaded =
-                Self::loaded(message, &conversation.tools).map(|tool| self.tool(tool)).sum();
-            (hash, self.memo.cost(self.key(hash, message.raw), count) + loaded)
+        let messages = &conversation.messages;
+        // A message's JSON is quicker to hash than its parts, and settles them unless it has media,
+        // whose resolution the request may set.
+        let key = |message: &Message<'_>| {
+            let is_media = |part: &Part<'_>| matches!(part.content, Content::Media(_));
+            let key = self.identity.text(message.raw);
+            let is_settled = !message.raw.is_empty() && !message.leaves().any(is_media);
+            if is_settled { key.0 } else { key.hash(Hasher::message(message)).0 }
         };
-        // Only a first count is worth threads: after it, nearly every message is remembered.
-        #[cfg(feature = "parallel")]
-        if conversation.messages.len() > 200 && self.memo.len() < conversation.messages.len() / 2 {
-            use rayon::prelude::*;
-            return conversation.messages.par_iter().enumerate().map(weigh).collect();
+        let weigh = |at: usize| {
+            let message = &messages[at];
+            let parts = message.parts.iter().map(|part| self.part(part));
+            (Hasher::message(message), self.frame_of(message) + parts.sum())
+        };
+        let mut weights = self.memo.weights(&messages.iter().map(key).collect::<Vec<_>>(), weigh);
+        let (ignored, loaded) = (conversation.ignored(), Self::loaded(&conversation.tools));
+        for (at, (message, (_, cost))) in messages.iter().zip(&mut weights).enumerate() {
+            let tools = loaded(message).into_iter().map(|tool| self.tool(tool));
+            *cost = if at < ignored { Cost::default() } else { *cost + tools.sum() };
         }
-        conversation.messages.iter().enumerate().map(weigh).collect()
+        weights
     }
 }
