@@ -21,6 +21,7 @@ mod search;
 #[cfg(feature = "sqlite")]
 mod sqlite;
 mod store;
+mod terms;
 
 use std::borrow::Cow;
 use std::time::SystemTime;
@@ -29,10 +30,10 @@ use std::time::SystemTime;
 pub use self::postgres::PostgresArchive;
 pub use memory::MemoryArchive;
 pub use prune::{Capped, Prune};
-pub(crate) use search::unescaped_words;
 #[cfg(feature = "sqlite")]
 pub use sqlite::SqliteArchive;
 pub(crate) use store::{Correction, Originals, Store, naming_length};
+pub(crate) use terms::unescaped_words;
 
 /// Opens or makes the archive at `place`: a `postgres://` URL, or else an SQLite file.
 #[cfg(feature = "sqlite")]

@@ -10,6 +10,7 @@ use postgres::types::{ToSql, Type};
 use postgres::{Client, Config, Error, Row};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
+use super::terms::Indexer;
 use super::{Archive, ArchiveError, Conversation, Entry, FORMAT_VERSION, check_version};
 
 const CONNECTIONS: usize = 8;
@@ -200,7 +201,8 @@ impl Archive for PostgresArchive {
             let new: Vec<_> = entries.iter().filter(|entry| held.insert(&entry.key)).collect();
             let keys: Vec<&str> = new.iter().map(|entry| &*entry.key).collect();
             let values: Vec<_> = new.iter().map(|entry| entry.value.as_bytes()).collect();
-            let terms: Vec<_> = new.iter().map(|entry| entry.terms().join(" ")).collect();
+            let mut indexer = Indexer::default();
+            let terms: Vec<_> = new.iter().map(|entry| indexer.list(entry)).collect();
             let insert = "INSERT INTO ctxfold_entries (conversation, scope, key, value, terms)
                 SELECT $1, $2, new.key, coalesce((SELECT value FROM ctxfold_entries AS old
                     WHERE old.scope = $2 AND old.key = new.key ORDER BY id LIMIT 1), new.value),

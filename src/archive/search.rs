@@ -2,46 +2,14 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::{ArchiveError, Entry, Store};
-use crate::search::{rarity, terms, word_terms, words};
+use super::{ArchiveError, Store};
+use crate::search::{rarity, terms};
 
-/// A longer term is encoded data, which would only swell the index.
-const LONGEST_TERM: usize = 80;
-/// Past this many distinct words a text is a table or a log, whose bare numbers would be most of the index.
-const MOST_WITH_NUMBERS: usize = 100_000;
 const MOST_TERMS: usize = 64;
 /// A term with more holders than this says little, and only its newest count.
 const MOST_HOLDERS: usize = 2000;
 const MOST_ENTRIES: usize = 200;
 const MOST_CONVERSATIONS: usize = 12;
-
-impl Entry<'_> {
-    /// The distinct [search terms](crate::search::terms) of its texts.
-    pub fn terms(&self) -> Vec<String> {
-        let (mut seen, mut terms) = (HashSet::default(), Vec::new());
-        for (_, word) in self.texts.iter().flat_map(|text| unescaped_words(text)) {
-            let is_bulk =
-                seen.len() >= MOST_WITH_NUMBERS && word.bytes().all(|it| it.is_ascii_digit());
-            if !is_bulk && word.len() <= 4 * LONGEST_TERM && seen.insert(word) {
-                word_terms(word, |term| terms.push(term.to_owned()));
-            }
-        }
-        terms.retain(|term| (1..=LONGEST_TERM).contains(&term.len()));
-        terms.sort_unstable();
-        terms.dedup();
-        terms
-    }
-}
-
-/// The words of `text`. In JSON an escaped line break joins the word after it, so a word behind a
-/// backslash is given both with and without that letter.
-pub(crate) fn unescaped_words(text: &str) -> impl Iterator<Item = (usize, &str)> {
-    words(text).flat_map(move |(at, word)| {
-        let escaped = at > 0 && text.as_bytes()[at - 1] == b'\\';
-        let bare = if escaped { word.strip_prefix(['n', 'r', 't']) } else { None };
-        std::iter::once((at, word)).chain(bare.filter(|bare| !bare.is_empty()).map(|b| (at + 1, b)))
-    })
-}
 
 /// The entries that an index offers for a query.
 #[derive(Default)]

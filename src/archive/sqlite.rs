@@ -9,6 +9,7 @@ use rusqlite::{
     Connection, ErrorCode, OpenFlags, OptionalExtension, Row, TransactionBehavior, params,
 };
 
+use super::terms::Indexer;
 use super::{Archive, ArchiveError, Conversation, Entry, FORMAT_VERSION, check_version};
 
 /// Tells an archive from any other SQLite file: "ctxf".
@@ -32,11 +33,13 @@ const SCHEMA: &str = "
         key TEXT NOT NULL,
         value TEXT NOT NULL
     ) STRICT;
-    CREATE UNIQUE INDEX entries_by_key ON entries (scope, key, conversation);
+    CREATE UNIQUE INDEX entries_by_key ON entries (key, scope, conversation);
     CREATE INDEX entries_by_conversation ON entries (conversation);
     CREATE VIRTUAL TABLE terms USING fts5 (
         list, content = '', contentless_delete = 1, detail = none, tokenize = ascii
-    );";
+    );
+    -- The index is rewritten once this share of it is removed. The default makes pruning crawl.
+    INSERT INTO terms (terms, rank) VALUES ('deletemerge', 40);";
 
 /// An archive in a file that only its owner can read, and that many processes can use at once.
 pub struct SqliteArchive {
@@ -172,6 +175,31 @@ fn set_up(connection: &mut Connection) -> Result<(), ArchiveError> {
     Ok(change.commit()?)
 }
 
+/// Adds the `entries` that the conversation `id` lacks, and returns their size.
+fn add(change: &Connection, scope: &str, id: i64, entries: &[Entry<'_>]) -> rusqlite::Result<i64> {
+    let holders = "SELECT max(conversation = ?3) FROM entries WHERE key = ?1 AND scope = ?2";
+    let insert = "INSERT INTO entries (key, scope, conversation, value) VALUES (?1, ?2, ?3, ?4)";
+    let share = "INSERT INTO entries (key, scope, conversation, value)
+                 SELECT key, scope, ?3, value FROM entries WHERE key = ?1 AND scope = ?2 LIMIT 1";
+    let (mut holders, mut insert) =
+        (change.prepare_cached(holders)?, change.prepare_cached(insert)?);
+    let mut index = change.prepare_cached("INSERT INTO terms (rowid, list) VALUES (?1, ?2)")?;
+    let (mut bytes, mut indexer) = (0, Indexer::default());
+    for entry in entries {
+        let place = params![entry.key, scope, id];
+        let row = match holders.query_row(place, |row| row.get(0))? {
+            Some(true) => continue,
+            Some(false) => change.prepare_cached(share)?.insert(place)?,
+            None => insert.insert(params![entry.key, scope, id, entry.value])?,
+        };
+        if !entry.texts.is_empty() {
+            index.execute(params![row, indexer.list(entry)])?;
+        }
+        bytes += entry.bytes() as i64;
+    }
+    Ok(bytes)
+}
+
 impl Archive for SqliteArchive {
     fn put(
         &self,
@@ -188,26 +216,7 @@ impl Archive for SqliteArchive {
             params![scope, conversation, now as i64],
             |row| row.get(0),
         )?;
-        let mut bytes = 0;
-        for entry in entries {
-            let held = "SELECT 1 FROM entries WHERE scope = ?1 AND key = ?2 AND conversation = ?3";
-            if change.prepare_cached(held)?.exists(params![scope, entry.key, id])? {
-                continue;
-            }
-            let insert = "INSERT INTO entries (scope, key, conversation, value) VALUES (?1, ?2, ?3,
-                coalesce((SELECT value FROM entries WHERE scope = ?1 AND key = ?2), ?4))";
-            let row = change.prepare_cached(insert)?.insert(params![
-                scope,
-                entry.key,
-                id,
-                entry.value
-            ])?;
-            if !entry.texts.is_empty() {
-                let index = "INSERT INTO terms (rowid, list) VALUES (?1, ?2)";
-                change.prepare_cached(index)?.execute(params![row, entry.terms().join(" ")])?;
-            }
-            bytes += entry.bytes() as i64;
-        }
+        let bytes = add(&change, scope, id, entries)?;
         change.execute("UPDATE conversations SET bytes = bytes + ?1 WHERE id = ?2", [bytes, id])?;
         Ok(change.commit()?)
     }

@@ -1,6 +1,6 @@
 //! Ranks the passages of a history for a query.
 
-use aho_corasick::AhoCorasick;
+use aho_corasick::{AhoCorasick, MatchKind};
 use foldhash::{HashMap, HashSet};
 
 use super::{NO_MATCH, Readable};
@@ -50,18 +50,35 @@ impl<'t> Sieve<'t> {
         // Stemming may change the last two letters.
         let openings =
             terms.iter().map(|term| &term.as_bytes()[..term.len().saturating_sub(2).clamp(1, 3)]);
-        let openings = AhoCorasick::builder().ascii_case_insensitive(true).build(openings).ok();
+        let mut builder = AhoCorasick::builder();
+        builder.ascii_case_insensitive(true).match_kind(MatchKind::LeftmostFirst);
+        let openings = builder.build(openings).ok();
         Self { terms, openings, known: HashMap::default() }
     }
 
-    fn holds(&mut self, word: &'t str) -> bool {
-        *self.known.entry(word).or_insert_with(|| {
-            let mut found = false;
-            if !word.is_ascii() || self.openings.as_ref().is_none_or(|all| all.is_match(word)) {
-                word_terms(word, |term| found |= self.terms.contains(term));
+    /// Puts the words of `text` that hold a term in `matching`, and counts all of its words.
+    fn sift(&mut self, text: &'t str, matching: &mut String) -> usize {
+        let opening = |from: usize| match &self.openings {
+            Some(all) => all.find(&text[from..]).map_or(usize::MAX, |found| from + found.start()),
+            None => from,
+        };
+        let (mut length, mut next, is_ascii) = (0, opening(0), text.is_ascii());
+        for (at, word) in unescaped_words(text) {
+            length += 1;
+            if next < at {
+                next = opening(at);
             }
-            found
-        })
+            let holds = || {
+                let mut found = false;
+                word_terms(word, |term| found |= self.terms.contains(term));
+                found
+            };
+            let may_hold = next < at + word.len() || !(is_ascii || word.is_ascii());
+            if may_hold && *self.known.entry(word).or_insert_with(holds) {
+                matching.extend([word, " "]);
+            }
+        }
+        length
     }
 }
 
@@ -82,14 +99,8 @@ pub(crate) fn search(
     let mut index = IndexBuilder::new([1.0]);
     let (mut sieve, mut matching) = (Sieve::new(query), String::new());
     for passage in &passages {
-        let mut length = 0;
         matching.clear();
-        for (_, word) in unescaped_words(passage.text) {
-            length += 1;
-            if sieve.holds(word) {
-                matching.extend([word, " "]);
-            }
-        }
+        let length = sieve.sift(passage.text, &mut matching);
         index.add_excerpt([&matching], [length]);
     }
     let (mut out, mut used) = (String::new(), 0);
