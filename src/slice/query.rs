@@ -75,11 +75,14 @@ impl Query {
             text.split_whitespace().map(|word| word.trim_matches(['`', '"', '\'', ',', '(', ')']));
         self.spelled.extend(bare.map(str::to_owned));
         let only_stop_words = words(text).all(|(_, word)| is_stop_word(&word.to_lowercase()));
+        // After a dot, a stop word is a name, as in `Promise.then`.
+        let dotted = words(text).filter(|(at, _)| text[..*at].ends_with('.'));
+        let dotted: HashSet<_> = dotted.map(|(_, word)| word).collect();
         for (_, word) in words(text) {
             let lower = word.to_lowercase();
             if only_stop_words {
                 self.add_term(&lower);
-            } else if is_stop_word(&lower) && !text.contains(&format!(".{word}")) {
+            } else if is_stop_word(&lower) && !dotted.contains(word) {
                 self.spelled.remove(word);
                 continue;
             }
