@@ -38,7 +38,6 @@ impl ArchiveArgs {
     }
 
     /// As [`open`](Self::open), kept under `cap` bytes. The one in the data folder always has a cap.
-    #[cfg(any(feature = "host", feature = "serve"))]
     pub fn capped(&self, cap: Option<u64>) -> Result<Arc<dyn Archive>, Failure> {
         const USUAL_CAP: u64 = 2_000_000_000;
         Ok(match cap.or((!self.is_named()).then_some(USUAL_CAP)) {
@@ -60,15 +59,8 @@ impl ArchiveArgs {
 
     /// Gives `window` the archive that is named, if one is, and the scope.
     pub fn apply(&self, window: Window, cap: Option<u64>) -> Result<Window, Failure> {
-        if !self.is_named() {
-            return Ok(window.scope(self.scope()));
-        }
-        let archive = self.open()?;
-        let archive = match cap {
-            Some(bytes) => Arc::new(Capped::new(archive, bytes)),
-            None => archive,
-        };
-        Ok(window.archive(archive).scope(self.scope()))
+        let window = window.scope(self.scope());
+        Ok(if self.is_named() { window.archive(self.capped(cap)?) } else { window })
     }
 
     /// The conversation called `name` in the scope.

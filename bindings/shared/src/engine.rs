@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use ctxfold::archive::{self, Archive, Capped, MemoryArchive};
+use ctxfold::archive::{self, Capped, MemoryArchive};
 use ctxfold::{Fitted, Format, Summaries, Usage, Window};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
@@ -49,14 +49,17 @@ impl Engine {
         if let Some(name) = &own.tokenizer {
             window = window.counter(counter(None, Some(name))?);
         }
-        let mut archive: Arc<dyn Archive> = match &own.archive {
-            Some(place) => archive::open(place.as_ref())?,
-            None => Arc::new(MemoryArchive::default()),
+        let opened = own.archive.as_ref().map(|place| archive::open(place.as_ref())).transpose()?;
+        let window = match (opened, own.archive_cap) {
+            // A window's own memory has a cap already.
+            (None, None) => window,
+            (Some(archive), None) => window.archive(archive),
+            (opened, Some(bytes)) => {
+                let archive = opened.unwrap_or_else(|| Arc::new(MemoryArchive::default()));
+                window.archive(Arc::new(Capped::new(archive, bytes)))
+            }
         };
-        if let Some(bytes) = own.archive_cap {
-            archive = Arc::new(Capped::new(archive, bytes));
-        }
-        let engine = Self { window: window.archive(archive), options: own };
+        let engine = Self { window, options: own };
         // Bad bounds should fail now, and not at the first fold.
         engine.summarizing(Some(Host::new(|_, _| ())))?;
         Ok(engine)
