@@ -14,6 +14,7 @@ pub(crate) enum Family {
 pub(crate) struct Lineage {
     pub family: Family,
     version: Option<(u32, u32)>,
+    is_sonnet: bool,
 }
 
 impl Lineage {
@@ -24,14 +25,18 @@ impl Lineage {
             "claude" => Family::Claude,
             "gemini" => Family::Gemini,
             "gpt" | "chatgpt" => Family::OpenAi,
-            _ if reasoner => return Self { family: Family::OpenAi, version: Some((4, 9)) },
-            _ => return Self { family: Family::Unknown, version: None },
+            _ if reasoner => Family::OpenAi,
+            _ => Family::Unknown,
         };
         let mut numbers =
             id.split(['-', '.']).filter_map(|word| word.trim_end_matches('o').parse().ok());
-        let version =
-            numbers.next().map(|major| (major, numbers.next().filter(|&n| n < 20).unwrap_or(0)));
-        Self { family, version }
+        let minor = |minor: Option<u32>| minor.filter(|&n| n < 20).unwrap_or(0);
+        let version = match family {
+            Family::Unknown => None,
+            _ if reasoner => Some((4, 9)),
+            _ => numbers.next().map(|major| (major, minor(numbers.next()))),
+        };
+        Self { family, version, is_sonnet: id.contains("sonnet") }
     }
 
     /// The name without a gateway's prefix, a fine-tune's label, a date or a release channel.
@@ -59,6 +64,17 @@ impl Lineage {
     /// Whether the model is known to be of `family`, at this version or later.
     pub fn since(self, family: Family, major: u32, minor: u32) -> bool {
         self.family == family && self.version.is_some() && !self.before(major, minor)
+    }
+
+    /// Whether Anthropic lets the history end with the start of the model's reply.
+    pub fn takes_prefill(self) -> bool {
+        !self.since(Family::Claude, 4, 6)
+    }
+
+    /// Whether Anthropic takes a system message among the others.
+    pub fn takes_system_messages(self) -> bool {
+        let (major, minor) = if self.is_sonnet { (5, 1) } else { (4, 8) };
+        !(self.family == Family::Claude && self.before(major, minor))
     }
 
     /// Whether an edit to the prefix may make the provider refuse later thinking.

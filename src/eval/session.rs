@@ -110,7 +110,7 @@ impl Session {
         // Generated calls lack the signatures that Gemini asks for in each request's last turn.
         let gemini =
             (self.format == Format::Gemini).then(|| Request::parse(&body, Some(self.format)).ok());
-        let body = gemini.flatten().map(|request| request.repaired().0).unwrap_or(body);
+        let body = gemini.flatten().map(|request| request.repaired(None).0).unwrap_or(body);
         Self::of(&self.name, body, self.format, self.gauge.clone()).expect("it was written here")
     }
 

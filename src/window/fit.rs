@@ -128,7 +128,7 @@ impl Window {
         if request.violations(self.settings.model.as_deref()).is_empty() {
             return then(text, request, Vec::new());
         }
-        let (mended, notes) = request.repaired();
+        let (mended, notes) = request.repaired(self.settings.model.as_deref());
         then(&mended, &Request::parse(&mended, Some(request.format))?, notes)
     }
 

@@ -36,6 +36,7 @@ pub fn check(
 
 pub(super) const MAX_CACHE_MARKS: usize = 4;
 const MAX_MESSAGES: usize = 100_000;
+const MAX_IMAGES: usize = 600;
 
 struct Checker<'r, 'a> {
     request: &'r Request<'a>,
@@ -45,8 +46,13 @@ struct Checker<'r, 'a> {
 }
 
 impl Request<'_> {
+    /// The lineage of `model`, or else of the request's own.
+    pub(super) fn lineage(&self, model: Option<&str>) -> Lineage {
+        Lineage::of(model.or(self.conversation.model.as_deref()).unwrap_or_default())
+    }
+
     pub fn violations(&self, model: Option<&str>) -> Vec<Violation> {
-        let model = Lineage::of(model.or(self.conversation.model.as_deref()).unwrap_or_default());
+        let model = self.lineage(model);
         let mut checker = Checker {
             request: self,
             messages: &self.conversation.messages,
@@ -165,13 +171,19 @@ impl<'r, 'a> Checker<'r, 'a> {
         let prefilled = messages
             .last()
             .is_some_and(|last| last.role == Role::Assistant && !has_server_tool(last));
-        if prefilled && self.model.since(Family::Claude, 4, 6) {
+        if prefilled && !self.model.takes_prefill() {
             self.at(
                 messages.len() - 1,
                 "from Claude 4.6, the last message may not be the assistant's",
             );
         }
         self.anthropic_blocks();
+        self.server_tools();
+        let is_image = |part: &&Part| matches!(&part.content, Content::Media(it) if it.is_image());
+        let read = &messages[self.request.conversation.ignored()..];
+        if read.iter().flat_map(Message::leaves).filter(is_image).count() > MAX_IMAGES {
+            self.report("messages", "more than 600 images");
+        }
         if self.request.conversation.options.thinking == Thinking::Required
             && let Some(at) = turn_without_thinking(messages)
         {
@@ -193,6 +205,7 @@ impl<'r, 'a> Checker<'r, 'a> {
     fn anthropic_blocks(&mut self) {
         let messages = self.messages;
         let (mut ids, mut past_results) = (HashSet::default(), false);
+        let first_in_history = self.request.loose_system().max(1);
         for ((at, value), message) in self.elements().zip(messages) {
             let prefill = at + 1 == messages.len() && message.role == Role::Assistant;
             let blank = message
@@ -206,11 +219,12 @@ impl<'r, 'a> Checker<'r, 'a> {
             {
                 self.at(at, "content and text blocks may not be empty or only white space");
             }
-            if message.role == Role::System
-                && at >= self.request.loose_system().max(1)
-                && !system_is_placed(messages, at)
-            {
-                self.at(at, "a system message must follow a user turn, and be followed by the assistant or nothing");
+            if message.role == Role::System && at >= first_in_history {
+                if !self.model.takes_system_messages() {
+                    self.at(at, "this model takes no system message in its history");
+                } else if !system_is_placed(messages, at) {
+                    self.at(at, "a system message must follow a user turn, and be followed by the assistant or nothing");
+                }
             }
             past_results &= message.role == Role::User;
             for part in &message.parts {
@@ -235,6 +249,17 @@ impl<'r, 'a> Checker<'r, 'a> {
                     }
                     _ => past_results = message.role == Role::User,
                 }
+            }
+        }
+    }
+
+    fn server_tools(&mut self) {
+        for (at, pair) in self.messages.windows(2).enumerate() {
+            if pair[1].has_result()
+                && pair[1].has(|content| !matches!(content, Content::Result(_)))
+                && awaits_server(&pair[0])
+            {
+                self.at(at + 1, "while a server tool has no result, only tool results may follow");
             }
         }
     }
@@ -267,15 +292,12 @@ impl<'r, 'a> Checker<'r, 'a> {
         if tools.iter().any(|tool| tool.kind.contains("toolset")) {
             return;
         }
-        let mut added = HashSet::default();
+        let mut known: HashSet<_> = tools.iter().map(|tool| &tool.name).collect();
         for (at, message) in self.messages.iter().enumerate() {
             for part in message.leaves() {
                 match &part.content {
-                    Content::Tools(tools) => added.extend(tools.iter().map(|tool| &tool.name)),
-                    Content::ToolReference(name)
-                        if !added.contains(name)
-                            && !tools.iter().any(|tool| tool.name == *name) =>
-                    {
+                    Content::Tools(tools) => known.extend(tools.iter().map(|tool| &tool.name)),
+                    Content::ToolReference(name) if !known.contains(name) => {
                         self.at(at, format!("tool reference `{name}` names no tool"))
                     }
                     _ => {}
@@ -342,6 +364,19 @@ pub(super) fn has_server_tool(message: &Message<'_>) -> bool {
     message.has(|content| matches!(content, Content::Other { link: Some(_), .. }))
 }
 
+/// Whether `reply` calls one of the provider's own tools and lacks its result.
+fn awaits_server(reply: &Message<'_>) -> bool {
+    let mut open = HashSet::default();
+    for part in &reply.parts {
+        match &part.content {
+            Content::Other { kind, link: Some(id) } if kind == "server_tool_use" => open.insert(id),
+            Content::Other { link: Some(id), .. } => open.remove(id),
+            _ => continue,
+        };
+    }
+    !open.is_empty()
+}
+
 /// Whether Anthropic takes a system message at `at`.
 pub(super) fn system_is_placed(messages: &[Message<'_>], at: usize) -> bool {
     messages[..at]
@@ -357,8 +392,11 @@ pub(super) fn turn_without_thinking(messages: &[Message<'_>]) -> Option<usize> {
     };
     let start = messages.iter().rposition(spoke)?;
     let at = (start..messages.len()).find(|&at| messages[at].role == Role::Assistant)?;
-    let thinks = matches!(messages[at].parts.first()?.content, Content::Thinking { .. });
-    (!thinks).then_some(at)
+    (!messages[at].parts.is_empty() && !opens_with_thinking(&messages[at])).then_some(at)
+}
+
+pub(super) fn opens_with_thinking(message: &Message<'_>) -> bool {
+    message.parts.first().is_some_and(|first| matches!(first.content, Content::Thinking { .. }))
 }
 
 /// Everything in an Anthropic request that has a cache mark, in the order of the prompt.

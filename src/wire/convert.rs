@@ -3,7 +3,7 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
-use super::repair::{as_instructions, repair};
+use super::repair::{as_instructions, invite_reply, repair};
 use super::{Format, ReadError, Request, envelope};
 use crate::conversation::{
     Content, Conversation, Lineage, Media, Message, Part, Role, Tally, host_note,
@@ -113,7 +113,8 @@ fn write(
         }
     }
     place_system(&mut conversation, to);
-    repair(&mut conversation, to, &mut tally);
+    repair(&mut conversation, to, lineage, &mut tally);
+    invite_reply(&mut conversation.messages, to, &mut tally);
     let body = envelope::write(&conversation, root, to, lineage, &mut tally);
     Converted { body, format: to, notes: tally.notes() }
 }

@@ -5,11 +5,12 @@
 use foldhash::HashSet;
 
 use super::check::{
-    has_server_tool, is_plain_id, needs_no_call, system_is_placed, turn_without_thinking,
+    has_server_tool, is_plain_id, needs_no_call, opens_with_thinking, system_is_placed,
+    turn_without_thinking,
 };
 use super::{Format, Request, gemini, responses};
 use crate::conversation::{
-    Call, Calls, Content, Conversation, Message, Part, Role, Tally, Thinking, ToolResult,
+    Call, Calls, Content, Conversation, Lineage, Message, Part, Role, Tally, Thinking, ToolResult,
     host_note, joined,
 };
 
@@ -18,10 +19,14 @@ const MAX_ID: usize = 40;
 
 impl Request<'_> {
     /// The request with its history mended, and what was changed.
-    pub fn repaired(&self) -> (String, Vec<String>) {
+    pub fn repaired(&self, model: Option<&str>) -> (String, Vec<String>) {
         let (mut conversation, mut tally) = (self.conversation.clone(), Tally::default());
         let system: Vec<_> = conversation.messages.drain(..self.loose_system()).collect();
-        repair(&mut conversation, self.format, &mut tally);
+        let model = self.lineage(model);
+        repair(&mut conversation, self.format, model, &mut tally);
+        if self.format == Format::Anthropic && !model.takes_prefill() {
+            invite_reply(&mut conversation.messages, self.format, &mut tally);
+        }
         let messages = system
             .iter()
             .chain(&conversation.messages)
@@ -30,7 +35,12 @@ impl Request<'_> {
     }
 }
 
-pub(super) fn repair(conversation: &mut Conversation<'_>, format: Format, tally: &mut Tally) {
+pub(super) fn repair(
+    conversation: &mut Conversation<'_>,
+    format: Format,
+    model: Lineage,
+    tally: &mut Tally,
+) {
     let messages = &mut conversation.messages;
     drop_empty(messages, format, tally);
     *messages = pair(std::mem::take(messages), format, tally);
@@ -38,7 +48,9 @@ pub(super) fn repair(conversation: &mut Conversation<'_>, format: Format, tally:
         return;
     }
     for at in (0..messages.len()).rev() {
-        if messages[at].role == Role::System && !system_is_placed(messages, at) {
+        if messages[at].role == Role::System
+            && !(model.takes_system_messages() && system_is_placed(messages, at))
+        {
             messages[at] = as_instructions(&messages[at]);
             tally.add("system messages moved into the user's turn");
         }
@@ -47,20 +59,35 @@ pub(super) fn repair(conversation: &mut Conversation<'_>, format: Format, tally:
         messages.insert(0, Message::text(Role::User, host_note("The history starts here.")));
         tally.add("user turns added because the history started with the assistant");
     }
-    let unthinking = conversation.options.thinking == Thinking::Required
-        && turn_without_thinking(messages).is_some();
-    // A turn that the provider paused in its own tools is sent back as it is.
-    let has_ended = |last: &Message| {
-        last.role == Role::Assistant && !(format == Format::Anthropic && has_server_tool(last))
-    };
-    if unthinking || messages.last().is_some_and(has_ended) {
-        let at = messages
-            .iter()
-            .rposition(|message| message.role != Role::System)
-            .map_or(0, |last| last + 1);
-        messages.insert(at, Message::text(Role::User, host_note("Continue.")));
-        tally.add("user turns added so that the model can reply");
+    if conversation.options.thinking == Thinking::Required
+        && let Some(opening) = turn_without_thinking(messages)
+    {
+        // The model thinks again after this note, so on later calls it keeps its place.
+        let thinks = (opening..messages.len()).find(|&at| {
+            messages[at - 1].role != Role::Assistant && opens_with_thinking(&messages[at])
+        });
+        add_turn(messages, thinks.unwrap_or(messages.len()), tally);
     }
+}
+
+/// Adds a user's turn to a history that ends with the model's, where the provider needs one.
+pub(super) fn invite_reply(messages: &mut Vec<Message<'_>>, format: Format, tally: &mut Tally) {
+    let has_ended = messages.last().is_some_and(|last| match format {
+        // A turn that the provider paused in its own tools is sent back as it is.
+        Format::Anthropic => last.role == Role::Assistant && !has_server_tool(last),
+        Format::Gemini => last.role == Role::Assistant,
+        Format::OpenAiChat | Format::OpenAiResponses => false,
+    });
+    if has_ended {
+        add_turn(messages, messages.len(), tally);
+    }
+}
+
+/// Adds a user's turn at `end`, ahead of any system messages that stand before it.
+fn add_turn(messages: &mut Vec<Message<'_>>, end: usize, tally: &mut Tally) {
+    let last = messages[..end].iter().rposition(|message| message.role != Role::System);
+    messages.insert(last.map_or(0, |at| at + 1), Message::text(Role::User, host_note("Continue.")));
+    tally.add("user turns added so that the model can reply");
 }
 
 /// A system message for a place where the provider takes none.

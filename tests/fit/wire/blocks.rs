@@ -166,6 +166,83 @@ fn a_repair_leaves_a_paused_turn_paused() {
 }
 
 #[test]
+fn a_repair_leaves_a_prefill_where_the_model_takes_one() {
+    for (model, last) in [("claude-haiku-4-5", "assistant"), ("claude-sonnet-4-6", "user")] {
+        let mut prefilled = request(Format::Anthropic, &[user(" "), reply("{")]);
+        prefilled["model"] = json!(model);
+        assert_eq!(list(&body(&fit(&prefilled, 999))).last().unwrap()["role"], last);
+    }
+}
+
+#[test]
+fn a_turn_that_began_without_thinking_keeps_its_prefix() {
+    let thinking = json!({"type": "thinking", "thinking": "Hm.", "signature": "c2ln"});
+    let mut history = request(Format::Anthropic, &[reply([uses("a")]), user([result("a", "1")])]);
+    history["thinking"] = json!({"type": "enabled", "budget_tokens": 1024});
+    let mut sent = body(&fit(&history, 9999));
+    for (id, thinks) in [("b", true), ("c", false), ("d", true)] {
+        let blocks: Vec<_> =
+            thinks.then(|| thinking.clone()).into_iter().chain([uses(id)]).collect();
+        let step = vec![reply(blocks), user([result(id, "2")])];
+        (history, sent) = (extended(history, step.clone()), extended(sent, step));
+        assert_eq!(body(&fit(&history, 9999)), sent);
+    }
+}
+
+#[test]
+fn a_system_message_moves_into_the_users_turn_for_a_model_that_takes_none() {
+    let mut told = request(Format::Anthropic, &[json!({"role": "system", "content": "Be brief."})]);
+    for (model, takes) in [
+        ("claude-opus-4-7", false),
+        ("claude-opus-4-8", true),
+        ("claude-sonnet-5", false),
+        ("claude-sonnet-5-5", true),
+    ] {
+        told["model"] = json!(model);
+        let (fitted, valid) =
+            (fit(&told, 999), check(&told.to_string(), None, None).unwrap().is_empty());
+        assert_eq!((valid, body(&fitted) == told), (takes, takes), "{model}");
+        assert!(fitted.body().contains("Be brief."));
+    }
+}
+
+#[test]
+fn only_results_may_follow_a_server_tool_that_is_still_running() {
+    let search = json!({"type": "server_tool_use", "id": "s", "name": "web_search", "input": {}});
+    let found = json!({"type": "web_search_tool_result", "tool_use_id": "s", "content": []});
+    let next = user([result("a", "1"), json!({"type": "text", "text": "Hurry."})]);
+    let waiting = request(Format::Anthropic, &[reply([search.clone(), uses("a")]), next.clone()]);
+    assert_eq!(check(&waiting.to_string(), None, None).unwrap()[0].place, "messages[2]");
+    assert_untouched(&request(Format::Anthropic, &[reply([search, found, uses("a")]), next]));
+}
+
+#[test]
+fn a_request_holds_600_images_unless_a_fold_takes_the_rest() {
+    let image = json!({"type": "image", "source": {"type": "url", "url": "https://example.com/a"}});
+    let step = |n: usize| {
+        [reply([uses(&format!("c{n}"))]), user([result(&format!("c{n}"), [image.clone()])])]
+    };
+    for (count, faults) in [(600, 0), (601, 1)] {
+        let shots = request(Format::Anthropic, &(0..count).flat_map(step).collect::<Vec<_>>());
+        assert_eq!(check(&shots.to_string(), None, None).unwrap().len(), faults);
+        assert_valid(&fit(&shots, 30_000));
+    }
+}
+
+#[test]
+fn a_window_counts_the_same_image_again_at_another_resolution() {
+    let window = Window::for_model("gemini-3-flash").unwrap().budget(9999);
+    let tokens = ["LOW", "HIGH"].map(|level| {
+        let image = json!({"fileData": {"mimeType": "image/png", "fileUri": "a"}});
+        let config = json!({"mediaResolution": format!("MEDIA_RESOLUTION_{level}")});
+        let request =
+            json!({"contents": [{"role": "user", "parts": [image]}], "generationConfig": config});
+        window.fit(&request.to_string()).unwrap().tokens()
+    });
+    assert!(tokens[1] > tokens[0] + 700, "{tokens:?}");
+}
+
+#[test]
 fn every_text_that_the_model_reads_is_counted() {
     let text = log(1, 300);
     let tool = json!({"name": "big", "description": text, "input_schema": {"type": "object"}});
