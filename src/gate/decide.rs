@@ -8,7 +8,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 use serde_json::{Value, json};
 
 use super::call::{Access, Finding, Standing};
-use super::paths::projects_around;
+use super::guards::projects_around;
+use super::hooks::Setting;
 use super::policy::Policy;
 use super::weigh::weigh;
 use super::{
@@ -74,7 +75,7 @@ impl Gate {
         for dir in directories.as_array().into_iter().flatten().filter_map(Value::as_str) {
             policy.add_directory(dir.as_ref());
         }
-        let grants = ["/hooks", "/permissions/allow", "/permissions/defaultMode"];
+        let grants = ["/env", "/hooks", "/permissions/allow", "/permissions/defaultMode"];
         let untrusted = all.only(|source| !counts(source));
         let ignored = grants.iter().flat_map(|key| untrusted.each(key).map(move |it| (key, it.1)));
         let mut notes: Vec<_> = ignored
@@ -221,6 +222,15 @@ impl Gate {
         self.policy.whole(tool).is_some_and(|rule| rule.decision == Decision::Deny)
     }
 
+    /// The variables that the settings give to commands, weakest first.
+    pub(crate) fn env(&self) -> Vec<(String, String)> {
+        let sets = self.settings.each("/env").filter_map(|(.., set)| set.as_object()).flatten();
+        let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), Into::into);
+        sets.filter(|(_, value)| !value.is_null())
+            .map(|(name, it)| (name.clone(), text(it)))
+            .collect()
+    }
+
     /// Whether a search that was allowed may open `path`: no deny or ask rule covers reading it.
     pub fn may_read(&self, path: &Path) -> bool {
         let mut rules = self.policy.path_rules(Access::Read);
@@ -275,12 +285,17 @@ impl Gate {
             input[key] = value.take();
         }
         let (mut output, mut findings) = (HookOutput::default(), Vec::<Finding>::new());
+        let env = self.env();
         for hook in self.hooks.iter().filter(|hook| hook.event == event) {
             if hook.condition.as_ref().is_some_and(|text| !self.meets(&input, text)) {
                 continue;
             }
             let before = input["tool_input"].clone();
-            let finding = hook.run(&mut input, dir, &self.interrupt, &mut output);
+            let finding = hook.run(
+                &mut input,
+                &Setting { dir, env: &env, stop: &self.interrupt },
+                &mut output,
+            );
             if input["tool_input"] != before {
                 // An earlier hook allowed another call than this.
                 findings.retain(|finding| finding.standing != Standing::Allowed);

@@ -80,6 +80,13 @@ pub struct HookOutput {
     pub messages: Vec<String>,
 }
 
+/// Where and with what a hook's command runs.
+pub(super) struct Setting<'a> {
+    pub dir: &'a Path,
+    pub env: &'a [(String, String)],
+    pub stop: &'a AtomicBool,
+}
+
 impl Hook {
     /// A hook that gets the event's JSON, and returns what a command would print, or null.
     pub fn callback(event: Event, run: impl Fn(&Value) -> Value + Send + Sync + 'static) -> Self {
@@ -145,7 +152,11 @@ impl Hook {
     }
 
     /// The hook's answer as JSON, or why there is none.
-    fn answer(&self, event: &Value, project: &Path, stop: &AtomicBool) -> Result<Value, String> {
+    fn answer(
+        &self,
+        event: &Value,
+        &Setting { dir, env, stop }: &Setting<'_>,
+    ) -> Result<Value, String> {
         let line = match &self.action {
             _ if !self.is_for(event)? => return Ok(Value::Null),
             Action::Callback(run) => return Ok(run(event)),
@@ -153,7 +164,11 @@ impl Hook {
             Action::Command(line) => line,
         };
         let mut command = Command::new("bash");
-        command.args(["-c", line]).current_dir(project).env("CLAUDE_PROJECT_DIR", project);
+        command
+            .args(["-c", line])
+            .current_dir(dir)
+            .envs(env.iter().cloned())
+            .env("CLAUDE_PROJECT_DIR", dir);
         process::withhold_keys(&mut command);
         let limits = Limits { time: self.limit, bytes: 16 << 20, stop, sweeps: false };
         let finished = process::run(command, format!("{event}\n").as_bytes(), limits)
@@ -185,11 +200,10 @@ impl Hook {
     pub(super) fn run(
         &self,
         event: &mut Value,
-        project: &Path,
-        stop: &AtomicBool,
+        setting: &Setting<'_>,
         output: &mut HookOutput,
     ) -> Option<Finding> {
-        let answer = match self.answer(event, project, stop) {
+        let answer = match self.answer(event, setting) {
             Ok(answer) => answer,
             Err(why) => {
                 let message = format!("{self} failed: {why}");

@@ -9,10 +9,12 @@ mod call;
 #[cfg(feature = "gate")]
 mod decide;
 mod files;
+mod guards;
 #[cfg(feature = "gate")]
 mod hooks;
 #[cfg(feature = "gate")]
 mod mode;
+mod names;
 mod paths;
 #[cfg(feature = "gate")]
 mod pattern;
@@ -34,8 +36,9 @@ pub use files::Problem;
 #[cfg(feature = "serve")]
 pub(crate) use files::read_up_to;
 pub(crate) use files::{read_json, read_text, replace, take_turn};
-pub use paths::{PathRule, PathRules};
-pub(crate) use paths::{absolute, resolved};
+pub use guards::PathRules;
+pub(crate) use names::{absolute, resolved};
+pub use paths::PathRule;
 pub use settings::{Decision, HostSettings, Places, Rule, Source};
 #[cfg(feature = "gate")]
 pub use {

@@ -1,13 +1,12 @@
 //! The path patterns of `Read(…)` and `Edit(…)` rules.
 
-use std::borrow::Cow;
-use std::collections::BTreeSet;
-use std::path::{Component, Path, PathBuf};
-use std::sync::{PoisonError, RwLock};
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
-use super::{Decision, HostSettings, Places, Rule, Source};
+use super::names::{absolute, normal, resolved};
+use super::{Decision, Places, Rule, Source};
 
 /// One rule's path pattern, in gitignore syntax.
 #[derive(Clone, Debug)]
@@ -16,7 +15,46 @@ pub struct PathRule {
     /// The folder that the pattern starts from, as it is written and with its links followed.
     bases: [PathBuf; 2],
     /// `None` covers everything under the base.
-    pattern: Option<Gitignore>,
+    pattern: Option<Pattern>,
+}
+
+/// A glob that is compiled only once a path comes close to it.
+#[derive(Clone, Debug)]
+struct Pattern {
+    glob: String,
+    /// A text that every match holds, in lower case.
+    needle: String,
+    compiled: OnceLock<Gitignore>,
+}
+
+impl Pattern {
+    fn new(glob: String) -> Self {
+        let start = glob.split(['[', '{', '\\']).next().unwrap_or_default();
+        let plain = start.split(|c: char| "*?/".contains(c) || !c.is_ascii_graphic());
+        let needle = plain.max_by_key(|piece| piece.len()).unwrap_or_default().to_ascii_lowercase();
+        Self { glob, needle, compiled: OnceLock::new() }
+    }
+
+    fn matches(&self, inside: &Path) -> bool {
+        let compiled = self.compiled.get_or_init(|| compile(&self.glob));
+        !inside.as_os_str().is_empty()
+            && compiled.matched_path_or_any_parents(inside, false).is_ignore()
+    }
+}
+
+/// A path as it is written and, if that differs, with its links followed. Each name stands beside
+/// its lower case, which deny and ask rules compare since many file systems ignore case.
+pub(super) struct Names(Vec<(PathBuf, String)>);
+
+impl Names {
+    pub fn new(names: &[PathBuf; 2]) -> Self {
+        let distinct = &names[..if names[0] == names[1] { 1 } else { 2 }];
+        Self(distinct.iter().map(|name| (name.clone(), lower(name))).collect())
+    }
+
+    pub fn of(path: &Path) -> Self {
+        Self::new(&[absolute(path), resolved(path)])
+    }
 }
 
 impl PathRule {
@@ -33,8 +71,12 @@ impl PathRule {
         let (start, rest) = parts.split_at(plain.count());
         let base = normal(&base.join(start.join("/")));
         let pattern = (!rest.is_empty()).then(|| rest.join("/"));
-        let pattern = pattern.map(|it| compile(&cased(it.as_ref(), &rule).to_string_lossy()));
-        let bases = [resolved(&base), base].map(|base| cased(&base, &rule).into_owned());
+        let cased = |path: PathBuf| match rule.decision {
+            Decision::Allow => path,
+            _ => lower(&path).into(),
+        };
+        let pattern = pattern.map(|it| Pattern::new(cased(it.into()).to_string_lossy().into()));
+        let bases = [resolved(&base), base].map(cased);
         Self { bases, pattern, rule }
     }
 
@@ -46,33 +88,27 @@ impl PathRule {
     /// Whether the rule covers `path`, which need not exist. Of a link and its target, an allow
     /// rule must cover both, and any other rule either.
     pub fn matches(&self, path: &Path) -> bool {
-        self.covers_names(&[absolute(path), resolved(path)])
+        self.covers(&Names::of(path))
     }
 
-    pub(super) fn covers_names(&self, names: &[PathBuf; 2]) -> bool {
-        let names = &names[..if names[0] == names[1] { 1 } else { 2 }];
-        let covers = |path: &PathBuf| {
-            let path = cased(path, &self.rule);
-            self.bases.iter().filter_map(|base| path.strip_prefix(base).ok()).any(|inside| {
-                self.pattern.as_ref().is_none_or(|pattern| {
-                    !inside.as_os_str().is_empty()
-                        && pattern.matched_path_or_any_parents(inside, false).is_ignore()
-                })
-            })
+    pub(super) fn covers(&self, Names(names): &Names) -> bool {
+        let is_allow = self.rule.decision == Decision::Allow;
+        let covers = |(name, lower): &(PathBuf, String)| {
+            let path = if is_allow { name } else { Path::new(lower) };
+            let mut insides = self.bases.iter().filter_map(|base| path.strip_prefix(base).ok());
+            match &self.pattern {
+                None => insides.next().is_some(),
+                Some(pattern) => {
+                    lower.contains(&pattern.needle) && insides.any(|inside| pattern.matches(inside))
+                }
+            }
         };
-        match self.rule.decision {
-            Decision::Allow => names.iter().all(covers),
-            _ => names.iter().any(covers),
-        }
+        if is_allow { names.iter().all(covers) } else { names.iter().any(covers) }
     }
 }
 
-/// `path` as `rule` compares it. Many file systems ignore letter case, so deny and ask rules do.
-fn cased<'a>(path: &'a Path, rule: &Rule) -> Cow<'a, Path> {
-    match rule.decision {
-        Decision::Allow => path.into(),
-        _ => PathBuf::from(path.to_string_lossy().to_lowercase()).into(),
-    }
+fn lower(path: &Path) -> String {
+    path.to_string_lossy().to_lowercase()
 }
 
 /// The folder that `pattern` starts from, and the pattern from there.
@@ -107,128 +143,4 @@ fn compile(pattern: &str) -> Gitignore {
     };
     let literal = || globset::escape(pattern).replace("[*]", "*");
     build(pattern).or_else(|_| build(&literal())).unwrap_or_else(|_| Gitignore::empty())
-}
-
-/// The deny rules that keep files from being read or written.
-#[derive(Clone, Debug, Default)]
-pub struct PathRules(Vec<PathRule>);
-
-impl PathRules {
-    /// The `Read` and `Edit` deny rules of `settings`, which were loaded from `places`.
-    pub fn new(settings: &HostSettings, places: &Places) -> Self {
-        let mut rules = Self::default();
-        rules.add(settings.rules(), places);
-        rules
-    }
-
-    pub(crate) fn add(&mut self, rules: impl IntoIterator<Item = Rule>, places: &Places) {
-        let denies = |rule: &Rule| {
-            rule.decision == Decision::Deny && matches!(rule.parts().0, "Read" | "Edit")
-        };
-        self.0.extend(rules.into_iter().filter(denies).map(|rule| PathRule::new(rule, places)));
-    }
-
-    /// The rules of `places`, and those of each project that its folder is inside.
-    pub fn around(places: &Places) -> Self {
-        let mut rules = Self::new(&HostSettings::load(places), places);
-        rules.add_projects_around(&places.dir, places);
-        rules
-    }
-
-    /// Adds the rules of each project that holds `path`, or what it links to.
-    pub fn add_projects_around(&mut self, path: &Path, places: &Places) {
-        projects_around(path, places).iter().for_each(|dir| self.add_project(dir, places));
-    }
-
-    /// Adds the rules of the project in `dir`, if it has any.
-    fn add_project(&mut self, dir: &Path, places: &Places) {
-        if dir.join(".claude").is_dir() {
-            let places = Places { dir: dir.into(), ..places.clone() };
-            self.0.extend(Self::new(&HostSettings::load(&places), &places).0);
-        }
-    }
-
-    /// A test of what may be read, for a walk that visits each folder before what is in it. It takes
-    /// up the rules of the projects that it meets.
-    pub fn into_filter(self, places: Places) -> impl Fn(&Path) -> bool + Send + Sync {
-        let rules = RwLock::new(self);
-        move |path| {
-            if path.join(".claude").is_dir() {
-                rules.write().unwrap_or_else(PoisonError::into_inner).add_project(path, &places);
-            }
-            rules.read().unwrap_or_else(PoisonError::into_inner).denies_read(path).is_none()
-        }
-    }
-
-    /// The rule that denies reading `path`, if one does.
-    pub fn denies_read(&self, path: &Path) -> Option<&Rule> {
-        self.find(path, &["Read"])
-    }
-
-    /// The rule that denies writing `path`, if one does. What may not be read may not be written.
-    pub fn denies_edit(&self, path: &Path) -> Option<&Rule> {
-        self.find(path, &["Read", "Edit"])
-    }
-
-    fn find(&self, path: &Path, tools: &[&str]) -> Option<&Rule> {
-        let mut rules = self.0.iter().filter(|it| tools.contains(&it.rule.parts().0)).peekable();
-        rules.peek()?;
-        let names = [absolute(path), resolved(path)];
-        rules.find(|rule| rule.covers_names(&names)).map(PathRule::rule)
-    }
-}
-
-/// The folders with settings that hold `path` or what it links to. The home folder is no project.
-pub(super) fn projects_around(path: &Path, places: &Places) -> BTreeSet<PathBuf> {
-    let home = places.home().map(|home| resolved(&home));
-    let names = [absolute(path), resolved(path)];
-    let dirs = names.iter().flat_map(|name| name.ancestors());
-    let is_project = |dir: &&Path| Some(*dir) != home.as_deref() && dir.join(".claude").is_dir();
-    dirs.filter(is_project).map(Into::into).collect()
-}
-
-/// `path` from the root, without `.` and `..`. Links are not followed.
-pub(crate) fn absolute(path: &Path) -> PathBuf {
-    normal(&std::path::absolute(path).unwrap_or_else(|_| path.into()))
-}
-
-fn normal(path: &Path) -> PathBuf {
-    path.components().fold(PathBuf::new(), |mut path, part| {
-        if part == Component::ParentDir {
-            path.pop();
-        } else {
-            path.push(part);
-        }
-        path
-    })
-}
-
-/// `path` with its links followed, as far as it exists. A link to nothing yet is followed too.
-pub(crate) fn resolved(path: &Path) -> PathBuf {
-    const MOST_LINKS: usize = 40;
-    let mut path = std::path::absolute(path).unwrap_or_else(|_| path.into());
-    if let Ok(real) = path.canonicalize() {
-        return real;
-    }
-    'links: for _ in 0..MOST_LINKS {
-        let (mut real, mut rest) = (PathBuf::new(), path.components());
-        while let Some(part) = rest.next() {
-            if part == Component::ParentDir {
-                real.pop();
-                continue;
-            }
-            real.push(part);
-            if let Ok(target) = real.read_link() {
-                path = real.with_file_name("").join(target).components().chain(rest).collect();
-                continue 'links;
-            }
-        }
-        // The system's own spelling of what exists, so that it compares equal to other paths.
-        let known = real.ancestors().find(|known| known.exists());
-        let spelled = |known: &Path| {
-            Some(normal(&known.canonicalize().ok()?.join(real.strip_prefix(known).ok()?)))
-        };
-        return known.and_then(spelled).unwrap_or(real);
-    }
-    path
 }

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use super::call::{Access, Finding, Standing, quoted};
+use super::paths::Names;
 use super::pattern::{CommandPattern, wildcard};
 use super::rule::{canonical, file_field, is_name};
 use super::{Call, Decision, PathRule, Places, Rule, absolute, protected, resolved, shell};
@@ -101,7 +102,8 @@ impl Policy {
     /// The first deny or ask rule that covers a path by one of its `names`.
     pub fn path_guard(&self, names: &[PathBuf; 2], access: Access) -> Option<&Rule> {
         let mut guards = self.path_rules(access).take_while(|it| it.rule().is_guard());
-        guards.find(|it| it.covers_names(names)).map(PathRule::rule)
+        let names = Names::new(names);
+        guards.find(|it| it.covers(&names)).map(PathRule::rule)
     }
 
     /// Judges every part of `call`. With `is_auto`, destructive commands are looked for.
@@ -178,7 +180,8 @@ impl Policy {
         let guard = self.path_guard(&names, access).or_else(|| self.path_guard(&within()?, access));
         let is_inside =
             names.iter().all(|name| self.directories.iter().any(|dir| name.starts_with(dir)));
-        let allow = || self.path_rules(access).find(|it| it.covers_names(&names));
+        let both = Names::new(&names);
+        let allow = || self.path_rules(access).find(|it| it.covers(&both));
         let finding = if let Some(rule) = guard {
             Finding::by(rule, &subject)
         } else if access == Access::Write && self.is_protected(&names) {

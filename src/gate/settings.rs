@@ -132,9 +132,12 @@ impl Rule {
         }
     }
 
-    /// Why a file that the rule denies was left alone.
+    /// Why a file that the rule covers was left alone.
     pub(crate) fn denial(&self) -> String {
-        format!("denied by {self}")
+        match self.decision {
+            Decision::Ask => format!("needs approval under {self}, and there is nobody to ask"),
+            _ => format!("denied by {self}"),
+        }
     }
 
     /// The tool's name, and what stands in brackets after it.

@@ -23,7 +23,7 @@ pub struct Options {
     /// The model and its endpoint, which speaks Anthropic Messages or Chat Completions.
     pub client: Client,
     /// The budget, and any pins, attachments, summariser or deferral. The host sets its workspace's
-    /// places and its archive, and makes the session's id its scope.
+    /// places, and makes the session's id its scope.
     pub window: Window,
     /// The folder to work in.
     pub cwd: PathBuf,
@@ -45,7 +45,8 @@ pub struct Options {
     pub mcp_servers: BTreeMap<String, McpServer>,
     /// Subagents by name. They win over those in `.claude/agents`.
     pub agents: BTreeMap<String, Subagent>,
-    /// Variables that commands and servers get, besides this process's own less its API keys.
+    /// Variables that commands and servers get, over those of the settings' `env` and this
+    /// process's own less its API keys.
     pub env: BTreeMap<String, String>,
 
     /// Allow rules. They spare a call its approval, and show or hide nothing.
@@ -75,7 +76,8 @@ pub struct Options {
     pub session_dir: Option<PathBuf>,
     /// The id of a session in `session_dir` to go on with.
     pub resume: Option<String>,
-    /// Holds folded originals and long outputs: by default `archive.db` in `session_dir`, or memory.
+    /// Holds folded originals and long outputs: by default `archive.db` in `session_dir`, or else
+    /// the window's own archive.
     pub archive: Option<Arc<dyn Archive>>,
 }
 

@@ -17,7 +17,7 @@ use super::{
     Subagent, System, Tool, Turn, subagent,
 };
 use crate::Format;
-use crate::archive::{Archive, MemoryArchive, SqliteArchive};
+use crate::archive::SqliteArchive;
 use crate::gate::{Approval, Call, Decision, Event, Gate, Places, Source, absolute, resolved};
 use crate::workspace::{Server, Workspace};
 
@@ -62,19 +62,21 @@ impl Start {
             (None, true) => return Err(HostError::NoSession(id)),
             (None, false) => None,
         };
-        let archive: Arc<dyn Archive> = match (&options.archive, &options.session_dir) {
-            (Some(archive), _) => archive.clone(),
-            (None, Some(dir)) => Arc::new(SqliteArchive::open(dir.join("archive.db"))?),
-            (None, None) => Arc::new(MemoryArchive::default()),
+        options.window = match (&options.archive, &options.session_dir) {
+            (Some(archive), _) => options.window.archive(archive.clone()),
+            (None, Some(dir)) => {
+                options.window.archive(Arc::new(SqliteArchive::open(dir.join("archive.db"))?))
+            }
+            (None, None) => options.window,
         };
         let gate = gate(&options, &workspace.places, &interrupt)
             .with_session(&id, session.as_ref().map(|session| session.path.clone()));
-        options.window = options.window.workspace(workspace).archive(archive).scope(&id);
+        let client = options.client.clone();
+        let hide_key = Arc::new(move |text: &str| client.hide_key(text).into());
+        options.window = options.window.workspace(workspace).masking(hide_key).scope(&id);
+        options.env = gate.env().into_iter().chain(options.env).collect();
         let instructions = state.loaded.iter().map(|item| item.path.clone()).collect();
-        let unapplied = state.settings.each("/env").map(|(_, file, _)| {
-            format!("env in {} is not applied; set those variables before the run", file.display())
-        });
-        let problems: Vec<_> = problems.iter().map(ToString::to_string).chain(unapplied).collect();
+        let problems = problems.iter().map(ToString::to_string);
         Ok(Self {
             run: Run { options, id, instructions, interrupt, stream, tally: Mutex::default() },
             prompt: prompt.into(),

@@ -5,6 +5,8 @@ mod files;
 #[cfg(feature = "workspace")]
 mod snapshot;
 
+use std::sync::Arc;
+
 use super::fit::Weighed;
 use super::{Error, Window};
 use crate::budget::{Meter, Segment};
@@ -14,6 +16,9 @@ use crate::conversation::{Plan, Stamp};
 /// The share of the room that documents may take before the first fold.
 const PREFACE_SHARE: f64 = 0.3;
 
+/// Takes secrets out of a text.
+pub(super) type Mask = Arc<dyn Fn(&str) -> String + Send + Sync>;
+
 impl Window {
     /// Reads a workspace's instructions, memory, skills, notes and todo list at a conversation's
     /// first call and again at each fold. A path stands for the project alone; a
@@ -22,6 +27,12 @@ impl Window {
     pub fn workspace(mut self, workspace: impl Into<crate::workspace::Workspace>) -> Self {
         self.settings.workspace = Some(workspace.into());
         self
+    }
+
+    /// Passes every document through `mask` before it is shown or archived.
+    #[cfg(feature = "host")]
+    pub(crate) fn masking(self, mask: Mask) -> Self {
+        Self { mask: Some(mask), ..self }
     }
 
     /// Before the first fold, documents open the history in a record of their own.
@@ -64,13 +75,17 @@ impl Window {
             path: None,
             shorter: Vec::new(),
         };
-        let attached = self.settings.attachments.iter().map(document);
+        let (mut documents, mut notes) = (Vec::new(), Vec::new());
         #[cfg(feature = "workspace")]
         if let Some(workspace) = &self.settings.workspace {
-            let (mut documents, notes) = files::documents(workspace, _weighed, _point)?;
-            documents.extend(attached);
-            return Ok((documents, notes));
+            (documents, notes) = files::documents(workspace, _weighed, _point)?;
         }
-        Ok((attached.collect(), Vec::new()))
+        documents.extend(self.settings.attachments.iter().map(document));
+        if let Some(mask) = &self.mask {
+            let texts =
+                documents.iter_mut().flat_map(|it| it.shorter.iter_mut().chain([&mut it.text]));
+            texts.chain(&mut notes).for_each(|text| *text = mask(text));
+        }
+        Ok((documents, notes))
     }
 }

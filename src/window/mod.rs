@@ -55,6 +55,7 @@ pub struct Window {
     /// Whether anything could ask the archive for the originals of a fold.
     keeps_originals: bool,
     memo: Arc<Memo>,
+    mask: Option<durable::Mask>,
 }
 
 impl Default for Window {
@@ -68,6 +69,7 @@ impl Default for Window {
             store,
             keeps_originals: true,
             memo: Arc::default(),
+            mask: None,
         }
     }
 }

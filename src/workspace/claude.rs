@@ -142,6 +142,8 @@ impl<'l, 'w> Chain<'l, 'w> {
             "which makes a cycle"
         } else if self.importers.len() > MOST_HOPS && !self.loader.has_read(&path) {
             "which is more than four imports deep"
+        } else if let Some(rule) = self.loader.state.rules.guards_read(&path) {
+            return self.loader.report(&path, rule.denial());
         } else {
             return self.file(&path, Kind::Import, Origin(source, &dir));
         };
@@ -157,9 +159,10 @@ impl<'l, 'w> Chain<'l, 'w> {
         }
         let base = if source == Source::Project { dir } else { &self.loader.dir };
         let mut files = self.loader.in_play.iter().filter_map(|file| file.strip_prefix(base).ok());
-        builder.build().is_ok_and(|scope| {
-            files.any(|file| scope.matched_path_or_any_parents(file, false).is_ignore())
-        })
+        !self.loader.in_play.is_empty()
+            && builder.build().is_ok_and(|scope| {
+                files.any(|file| scope.matched_path_or_any_parents(file, false).is_ignore())
+            })
     }
 }
 

@@ -42,6 +42,7 @@ pub(super) struct Loader<'w> {
     pub topics: Vec<(Source, PathBuf)>,
     /// The real path of each file that has been taken.
     seen: BTreeSet<PathBuf>,
+    settings_files: Vec<PathBuf>,
 }
 
 impl<'w> Loader<'w> {
@@ -53,13 +54,15 @@ impl<'w> Loader<'w> {
         let settings = HostSettings::load(&places);
         let files = activity.files.iter().collect::<BTreeSet<_>>().into_iter();
         let names = |path: PathBuf| [absolute(&path), resolved(&path)];
-        let mut rules = PathRules::around(&places);
+        let mut rules = PathRules::new(&settings, &places);
+        rules.add_projects_around(&dir, &places);
         let denial = |text: &String| Rule::of_host(Decision::Deny, text.clone(), &places);
         rules.add(workspace.deny.iter().map(denial), &places);
         Ok(Self {
             workspace,
             in_play: files.flat_map(|file| names(dir.join(file))).collect(),
             skills_invoked: &activity.skills,
+            settings_files: settings.files().map(|(_, file)| resolved(file)).collect(),
             state: State {
                 dir: dir.clone(),
                 problems: settings.problems().to_vec(),
@@ -111,12 +114,14 @@ impl<'w> Loader<'w> {
     /// Whether the text of `path` may be shown.
     pub fn admits(&self, path: &Path, origin: Origin<'_>) -> Result<(), Problem> {
         self.stays_inside(path, origin)?;
-        if let Some(rule) = self.state.rules.denies_read(path) {
+        let (real, rules) = (resolved(path), &self.state.rules);
+        // An ask rule does not stop the files that every session loads, unless links lead to them.
+        let rule = if real == path { rules.denies_read(path) } else { rules.guards_read(path) };
+        if let Some(rule) = rule {
             return Err(Problem::new(path, rule.denial()));
         }
-        let real = resolved(path);
         if CONFIGURATION.iter().any(|name| real.ends_with(name) || path.ends_with(name))
-            || self.state.settings.files().any(|(_, file)| resolved(file) == real)
+            || self.settings_files.contains(&real)
         {
             return Err(Problem::new(path, "is configuration, which may hold secrets"));
         }

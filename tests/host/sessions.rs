@@ -114,8 +114,10 @@ fn the_files_are_private_and_hold_no_key() {
     use std::os::unix::fs::PermissionsExt;
     let rig = Rig::new(Format::Anthropic);
     rig.write("env", KEY);
+    rig.write("CLAUDE.md", format!("Our key is {KEY}."));
     let (_, file) = first(&rig, [bash("cat env"), bash("seq 50000; cat env")]);
     assert!(std::fs::read_to_string(&file).unwrap().contains("[key]"));
+    assert!(rig.last_request().to_string().contains("Our key is [key]."));
     for entry in file.parent().unwrap().read_dir().unwrap().flatten() {
         assert_eq!(entry.metadata().unwrap().permissions().mode() & 0o077, 0);
         assert!(!String::from_utf8_lossy(&std::fs::read(entry.path()).unwrap()).contains(KEY));

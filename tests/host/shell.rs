@@ -54,3 +54,19 @@ fn endless_output_stops_the_command() {
     let results = rig.run(rig.free(), [bash("yes $(seq 500)")]).results();
     assert_each(&results, &["killed for printing too much"]);
 }
+
+#[test]
+fn the_settings_give_commands_and_hooks_variables_once_they_are_trusted() {
+    for (trusted, expected) in [(true, "<8080 own>"), (false, "< own>")] {
+        let rig = Rig::new(Format::Anthropic);
+        let hook = json!([{"hooks": [{"type": "command", "command": "echo $PORT >hooked"}]}]);
+        let settings = json!({"env": {"PORT": 8080, "STAGE": "shared"}, "hooks": {"Stop": hook}});
+        rig.write(".claude/settings.json", settings.to_string());
+        let env = [("STAGE".into(), "own".into())].into();
+        let ran =
+            rig.run(Options { trusted, env, ..rig.free() }, [bash(r#"echo "<$PORT $STAGE>""#)]);
+        assert_each(&ran.results(), &[expected]);
+        assert_eq!(ran.notices().contains("env in"), !trusted);
+        assert_eq!(rig.has("hooked") && rig.read("hooked") == "8080\n", trusted);
+    }
+}

@@ -117,13 +117,14 @@ fn slices_and_maps_the_project() {
 
 #[cfg(unix)]
 #[test]
-fn stays_in_the_workspace_and_within_its_deny_rules() {
+fn stays_in_the_workspace_and_within_its_rules() {
     let home = Home::new();
     let deny = |rules: &[&str]| json!({"permissions": {"deny": rules}}).to_string();
     home.write(".claude/settings.json", &deny(&["Read(./secrets/**)", "Edit(todo.md)"]));
     home.write("../.claude/settings.json", &deny(&["Read(private.py)", "Edit(MEMORY.md)"]));
     home.write("open.py", "def shown(): pass\n");
-    let hidden = ["../outside.py", "secrets/keys.py", "src/private.py"];
+    home.write(".claude/settings.local.json", r#"{"permissions":{"ask":["Read(asked.py)"]}}"#);
+    let hidden = ["../outside.py", "secrets/keys.py", "src/private.py", "asked.py"];
     let files = hidden.map(|path| home.write(path, "def hidden(): pass\n"));
     std::os::unix::fs::symlink(&files[0], home.project().join("out.py")).unwrap();
     std::os::unix::fs::symlink(&files[1], home.project().join("in.py")).unwrap();

@@ -27,6 +27,11 @@ fn patterns_follow_the_hosts_rules() {
         ("deny", "//**/*.key", "other/a.key", true),
         ("deny", "#a[", "app/#a[", true),
         ("deny", "*", "other/a", true),
+        ("deny", "*.PEM", "app/Key.pem", true),
+        ("deny", "*.{pem,certificate}", "app/a.pem", true),
+        ("deny", "*.[abcdefp]em", "app/a.pem", true),
+        ("deny", "geheim-Ä?/**", "app/GEHEIM-ä1/a", true),
+        ("allow", "*.TS", "app/a.TS", true),
     ] {
         let tree = Tree::new(&[]);
         let rule = format!("Read({})", pattern.replace("ROOT", tree.root.to_str().unwrap()));
@@ -88,4 +93,19 @@ fn links_stay_inside_unless_allowed() {
         loaded(&workspace.allow(tree.root.join("out")).load().unwrap()),
         ["main", "outside"]
     );
+}
+
+#[cfg(unix)]
+#[test]
+fn an_ask_rule_stops_imports_and_links_but_not_the_usual_files() {
+    let tree = Tree::new(&[
+        (".claude/settings.json", r#"{"permissions":{"ask":["Read", "Read(*.md)"]}}"#),
+        ("CLAUDE.md", "MARK-main @private.md @open.txt"),
+        ("private.md", "MARK-secret"),
+        ("open.txt", "MARK-open"),
+    ]);
+    std::os::unix::fs::symlink("private.md", tree.root.join("todo.md")).unwrap();
+    let state = tree.workspace("").load().unwrap();
+    assert_eq!(loaded(&state), ["main", "open"]);
+    assert_holds(&problems(&state), &["private.md: needs approval", "todo.md: needs approval"]);
 }

@@ -78,7 +78,7 @@ fn confined(project: &Project, path: &str) -> Result<(PathBuf, PathRules), Strin
     }
     let mut rules = PathRules::around(places);
     rules.add_projects_around(&named, places);
-    match rules.denies_read(&named).map(|rule| rule.denial()) {
+    match rules.guards_read(&named).map(|rule| rule.denial()) {
         Some(denial) => Err(format!("{path}: {denial}")),
         None => Ok((real, rules)),
     }
