@@ -38,7 +38,7 @@ def process(command: list[str], dir: Path, stdin: bytes = b"") -> tuple[Figures,
     """A command's figures and output. It may find its input too short, but must not fail."""
     timed = ["time", "-qf", "%M", "-o", "peak", *command]
     start = time.perf_counter()
-    done = subprocess.run(timed, input=stdin, cwd=dir, capture_output=True, check=False)
+    done = subprocess.run(timed, input=stdin, cwd=dir, capture_output=True, check=False, timeout=60)
     seconds = time.perf_counter() - start
     if done.returncode and b"no session has a call" not in done.stderr:
         raise SystemExit(f"{command} in {dir}: {done.stderr.decode()[-500:]}")

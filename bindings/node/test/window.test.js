@@ -78,6 +78,16 @@ test("a message about a value keeps its spelling", () => {
   assert.throws(() => ctxfold.count("Hi", { tokenizer: "my_own" }), /"my_own".*o200k_base/);
 });
 
+test("a process ends while it holds the result of a fit with a summarizer", () => {
+  const program = `import { Window } from "ctxfold";
+    globalThis.fitted = await new Window({ budget: 3000, summarizer: () => "Done." }).fit([
+      { role: "user", content: "Hello" },
+    ]);
+    console.log(fitted.body.length);`;
+  const options = { encoding: "utf8", timeout: 60_000 };
+  assert.equal(execFileSync("node", ["--input-type=module", "-e", program], options), "1\n");
+});
+
 test("a summarizer adds prose, and its failure is only noted", async () => {
   const fit = (summarizer, more) =>
     new Window({ budget: 3000, summarizer, ...more }).fit(history());

@@ -37,6 +37,7 @@ pub struct Engine {
 /// What a fit gave.
 pub struct Outcome {
     fitted: Fitted,
+    /// Without the summarizer: while one is held, a Node process cannot end.
     window: Window,
 }
 
@@ -84,8 +85,8 @@ impl Engine {
 
     /// Fits a provider's request. This blocks while `summarizer` works.
     pub fn fit(&self, request: &str, summarizer: Option<Host>) -> Result<Outcome, Failure> {
-        let window = self.summarizing(summarizer)?;
-        Ok(Outcome { fitted: window.fit(request)?, window })
+        let fitted = self.summarizing(summarizer)?.fit(request)?;
+        Ok(Outcome { fitted, window: self.window.clone() })
     }
 
     /// Fits a framework's messages, and also returns the edits to make to them. `bridge` describes
@@ -107,7 +108,7 @@ impl Engine {
             fitted = window.fit(&bridge.request(false))?;
         }
         let edits = bridge.edits(fitted.body())?;
-        Ok((Outcome { fitted, window }, edits))
+        Ok((Outcome { fitted, window: self.window.clone() }, edits))
     }
 }
 
