@@ -1,4 +1,4 @@
-//! Lays out the token tables, so that a process can count without loading anything.
+//! Lays out the token tables and the line patterns, so that a process has nothing to load.
 
 #[path = "build/classes.rs"]
 mod classes;
@@ -6,6 +6,8 @@ mod classes;
 mod gemini;
 #[path = "build/layout.rs"]
 mod layout;
+#[path = "build/patterns.rs"]
+mod patterns;
 #[path = "build/vocabulary.rs"]
 mod vocabulary;
 
@@ -14,6 +16,7 @@ use std::path::PathBuf;
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
     println!("cargo::rerun-if-changed=build");
+    println!("cargo::rerun-if-changed={}", patterns::FOLDER);
     std::thread::scope(|scope| {
         scope.spawn(|| {
             let tokens = tokens(tiktoken_rs::o200k_base_singleton(), 199_998);
@@ -22,6 +25,7 @@ fn main() {
         });
         vocabulary::lay_out("cl100k", &tokens(tiktoken_rs::cl100k_base_singleton(), 100_256));
         classes::lay_out();
+        patterns::lay_out();
     });
 }
 

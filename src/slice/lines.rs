@@ -3,19 +3,33 @@
 use std::borrow::Cow;
 use std::sync::LazyLock;
 
-use regex::bytes::Regex;
+use memchr::memmem;
+use regex::Regex;
+use regex_automata::Input;
+use regex_automata::dfa::Automaton;
+use regex_automata::dfa::dense::DFA;
+use regex_automata::util::wire::AlignAs;
 
-/// Compiles a pattern that is written in this module's source.
-fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("a built-in pattern is valid")
+/// Whether `$line` matches a file in `patterns`. The build compiles those, since doing so here would
+/// take longer than most slices and folds.
+macro_rules! is_match {
+    ($name:literal, $line:expr) => {{
+        static BYTES: &AlignAs<[u8], u32> = &AlignAs {
+            _align: [],
+            bytes: *include_bytes!(concat!(env!("OUT_DIR"), "/", $name, ".dfa")),
+        };
+        static AUTOMATON: LazyLock<DFA<&[u32]>> =
+            LazyLock::new(|| DFA::from_bytes(&BYTES.bytes).expect("the build wrote it").0);
+        matches!(AUTOMATON.try_search_fwd(&Input::new($line).earliest(true)), Ok(Some(_)))
+    }};
 }
 
 /// Removes a terminal's colour, cursor and hyperlink codes, and nothing else.
 pub(crate) fn strip_colour(text: &str) -> Cow<'_, str> {
-    static CODES: LazyLock<regex::Regex> = LazyLock::new(|| {
+    static CODES: LazyLock<Regex> = LazyLock::new(|| {
         let source =
             r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(\x07|\x1b\\)|[()][0-9A-B]|[78=>M])";
-        regex::Regex::new(source).expect("a built-in pattern is valid")
+        Regex::new(source).expect("a built-in pattern is valid")
     });
     if text.contains('\x1b') { CODES.replace_all(text, "") } else { text.into() }
 }
@@ -29,55 +43,19 @@ pub(crate) fn numbered_line(line: &str) -> Option<(usize, &str)> {
 
 /// Whether a line of a log reports an error or a failure. Code that handles errors does not.
 pub(crate) fn is_failure(line: &str) -> bool {
-    static REPORT: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
-            r#"(?x-u)
-            (^|\\n|[\s\[(|])(?i:error|fatal|panic|failure|exception)(\[[\w-]+\]|\ \(?[A-Z]*\d+\)?)?(:(\s|$)|\])
-            | (^|\\n|[\s\[(|=])(ERROR|FATAL|CRITICAL|SEVERE|PANIC|FAIL|FAILED|FAILURES?|ERR!)($|[\s:\]!|)])
-            | (^|[\s.])[A-Z]\w*(Error|Exception|Failure)(\ \[\w+\])?:\ \S
-            | ^([\w.]+\.)?[A-Z]\w*(Error|Exception|Interrupt)\s*$
-            | ^\s*(not\ ok\ |(?u:[✗✘✕✖×❌⨯●])\ |\(fail\)|Caused\ by:|Exception\ in\ thread)
-            | ^E\ \ +\S | \ \ error\ \  | ^\s*(?i:error)\ [a-zA-Z@] | ^make.*\*\*\*
-            | ^(\w+:\ )?\S+\.\w+:\d+:\d+:\ [a-zA-Z"]
-            | Traceback\ \(most | panicked\ at | undefined\ (reference|symbol) | Segmentation\ fault
-            | \b[1-9]\d*\ (\w+\ )?(failed|failing|failures?|errors?)\b
-            | (?i:(level|severity|status)"?[=:]\ ?"?(error|fatal|failed)\b)
-            | (?i:\b(failures|errors|failed):\ [1-9])
-            | (?i:\b(build|tests?|command|compilation|assertion|job|step|check)\ (.+\ )?failed\b)
-            | (^\s*|[:\]]\ )(?i:failed\ to|unable\ to|could\ not|cannot\ find)\ \w
-            | (?i:exit(ed)?(\ with)?\ (code|status):?\ [1-9]|timed\ out\ after)
-            | (?i::\ (command\ )?not\ found|no\ such\ file\ or|permission\ denied|connection\ refused)
-            "#,
-        )
-    });
-    static HARMLESS: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
-            r#"(?x-u)
-            ^\s*(//|/\*|\*\ |(raise|throw|except|catch|return|if|let|const|def|fn|pub|case)\b)
-            | ^\s*((?u:[✓✔√])|ok\ |PASS|---\ PASS) | (\.\.\.\ ok|\ PASSED(\ .*)?)\s*$
-            | ^\s*(\}\ ?catch|(console|log|logger|logging|self|this)\.\w+\(|e?print\w*!?\(|echo\ )
-            | ^\s*(export|public|private|internal|static|readonly|func|function|var)\ | /\*\ ERROR
-            | ^\s+([\w.]+\ :?=\ )?[\w.:]+!?\(\w*\(?" | ^\s+[\w.]+\ :?=\ | ^\s+\w.*\);\s*$
-            | :\d+:\ (warning|note|help|info):
-            | ^\s+\w+:\ .*[,;{]\s*$ | \((\w+:\ \w+,\ )*error:\ \w+[,)]
-            "#,
-        )
-    });
-    REPORT.is_match(line.as_bytes()) && !HARMLESS.is_match(line.as_bytes())
+    static ENDINGS: LazyLock<[memmem::Finder<'_>; 2]> =
+        LazyLock::new(|| ["ailed", "AILED"].map(memmem::Finder::new));
+    let says_failed = || ENDINGS.iter().any(|ending| ending.find(line.as_bytes()).is_some());
+    (is_match!("opening", line)
+        || is_match!("report", line)
+        || says_failed() && is_match!("step", line))
+        && !is_match!("harmless", line)
 }
 
 /// Whether a failure is a test runner's or a compiler's own, and not an error that a program
 /// logged on its way, as passing tests often do.
 pub(super) fn is_verdict(failure: &str) -> bool {
-    static VERDICT: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
-            r"(?x-u)
-            ^\s*(---\ FAIL|FAIL(ED)?:?\s|not\ ok|\(fail\)|(?u:[✗✘✕✖×●])|E\ \ |panic:|error\[) | FAILED
-            | ^\S+\.\w+[:(]\d+[:,\d)]*\ | panicked\ at | ^[\w.]*(Error|Exception):\ | FATAL
-            ",
-        )
-    });
-    VERDICT.is_match(failure.as_bytes())
+    is_match!("verdict", failure)
 }
 
 /// A hash that is equal for lines that differ only in numbers, ids and spacing.
