@@ -39,6 +39,7 @@ pub(crate) use files::{read_json, read_text, replace, take_turn};
 pub use guards::PathRules;
 pub(crate) use names::{absolute, resolved};
 pub use paths::PathRule;
+pub(crate) use paths::needle;
 pub use settings::{Decision, HostSettings, Places, Rule, Source};
 #[cfg(feature = "gate")]
 pub use {

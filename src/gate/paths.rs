@@ -22,17 +22,13 @@ pub struct PathRule {
 #[derive(Clone, Debug)]
 struct Pattern {
     glob: String,
-    /// A text that every match holds, in lower case.
     needle: String,
     compiled: OnceLock<Gitignore>,
 }
 
 impl Pattern {
     fn new(glob: String) -> Self {
-        let start = glob.split(['[', '{', '\\']).next().unwrap_or_default();
-        let plain = start.split(|c: char| "*?/".contains(c) || !c.is_ascii_graphic());
-        let needle = plain.max_by_key(|piece| piece.len()).unwrap_or_default().to_ascii_lowercase();
-        Self { glob, needle, compiled: OnceLock::new() }
+        Self { needle: needle(&glob), glob, compiled: OnceLock::new() }
     }
 
     fn matches(&self, inside: &Path) -> bool {
@@ -40,6 +36,13 @@ impl Pattern {
         !inside.as_os_str().is_empty()
             && compiled.matched_path_or_any_parents(inside, false).is_ignore()
     }
+}
+
+/// A text that every path which `glob` matches holds, in lower case.
+pub(crate) fn needle(glob: &str) -> String {
+    let start = glob.split(['[', '{', '\\']).next().unwrap_or_default();
+    let plain = start.split(|c: char| "*?/!".contains(c) || !c.is_ascii_graphic());
+    plain.max_by_key(|piece| piece.len()).unwrap_or_default().to_ascii_lowercase()
 }
 
 /// A path as it is written and, if that differs, with its links followed. Each name stands beside

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::loader::{Loader, Origin, is_markdown};
 use super::{Kind, Source, markdown};
-use crate::gate::{absolute, resolved};
+use crate::gate::{absolute, needle, resolved};
 
 const MOST_HOPS: usize = 4;
 const CLAUDE_FILES: [&str; 3] = ["CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"];
@@ -30,7 +30,7 @@ pub(super) fn instructions(loader: &mut Loader<'_>) {
 /// Loads what the files in play call for: their folders' instructions, and path-scoped rules.
 pub(super) fn in_play(loader: &mut Loader<'_>) {
     let below = |dir: &&Path| dir.starts_with(&loader.dir) && *dir != loader.dir;
-    let folders = loader.in_play.iter().flat_map(|file| file.ancestors().skip(1).filter(below));
+    let folders = loader.in_play.keys().flat_map(|file| file.ancestors().skip(1).filter(below));
     let folders: BTreeSet<PathBuf> = folders.map(Into::into).collect();
     let mut chain = Chain::new(loader, true);
     for dir in &folders {
@@ -158,8 +158,12 @@ impl<'l, 'w> Chain<'l, 'w> {
             }
         }
         let base = if source == Source::Project { dir } else { &self.loader.dir };
-        let mut files = self.loader.in_play.iter().filter_map(|file| file.strip_prefix(base).ok());
-        !self.loader.in_play.is_empty()
+        let needles: Vec<_> =
+            scope.iter().map(|glob| needle(glob.trim_start_matches("./"))).collect();
+        let is_close = |lower: &String| needles.iter().any(|needle| lower.contains(needle));
+        let close = self.loader.in_play.iter().filter(|(_, lower)| is_close(lower));
+        let mut files = close.filter_map(|(file, _)| file.strip_prefix(base).ok()).peekable();
+        files.peek().is_some()
             && builder.build().is_ok_and(|scope| {
                 files.any(|file| scope.matched_path_or_any_parents(file, false).is_ignore())
             })

@@ -1,6 +1,6 @@
 //! The one door through which a workspace's files are read.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
@@ -33,8 +33,8 @@ pub(super) struct Loader<'w> {
     pub places: Places,
     pub dir: PathBuf,
     pub skills_invoked: &'w [String],
-    /// The files in play, as they were named and with their links followed.
-    pub in_play: BTreeSet<PathBuf>,
+    /// The files in play, as they were named and with their links followed, and their lower case.
+    pub in_play: BTreeMap<PathBuf, String>,
     pub state: State,
     /// Path-scoped rules that apply, which follow what opens the session.
     pub scoped: Vec<Item>,
@@ -54,13 +54,14 @@ impl<'w> Loader<'w> {
         let settings = HostSettings::load(&places);
         let files = activity.files.iter().collect::<BTreeSet<_>>().into_iter();
         let names = |path: PathBuf| [absolute(&path), resolved(&path)];
+        let with_lower = |path: PathBuf| (path.clone(), path.to_string_lossy().to_lowercase());
         let mut rules = PathRules::new(&settings, &places);
         rules.add_projects_around(&dir, &places);
         let denial = |text: &String| Rule::of_host(Decision::Deny, text.clone(), &places);
         rules.add(workspace.deny.iter().map(denial), &places);
         Ok(Self {
             workspace,
-            in_play: files.flat_map(|file| names(dir.join(file))).collect(),
+            in_play: files.flat_map(|file| names(dir.join(file))).map(with_lower).collect(),
             skills_invoked: &activity.skills,
             settings_files: settings.files().map(|(_, file)| resolved(file)).collect(),
             state: State {

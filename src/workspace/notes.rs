@@ -108,7 +108,7 @@ pub(super) fn load(loader: &mut Loader<'_>) {
     }
     // Topics come last, since a link may name a file that is loaded in its own right.
     for (source, topic) in std::mem::take(&mut loader.topics) {
-        let in_play = loader.in_play.contains(&resolved(&topic));
+        let in_play = loader.in_play.contains_key(&resolved(&topic));
         take(loader, vec![topic], Kind::MemoryTopic, source, in_play);
     }
 }

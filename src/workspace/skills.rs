@@ -104,7 +104,7 @@ pub(super) fn load(loader: &mut Loader<'_>, plugins: &[Plugin]) {
             let line = format!("- {name}: {}", description(&fields, body));
             loader.add(Kind::SkillListing, origin.0, &path, &line, true);
         }
-        let invoked = loader.in_play.contains(&resolved(&path))
+        let invoked = loader.in_play.contains_key(&resolved(&path))
             || loader.skills_invoked.iter().any(|it| *it == name || fields["name"] == **it);
         bodies.push((origin.0, path, body.to_owned(), invoked));
     }
