@@ -36,10 +36,10 @@ pub fn run(args: Args) -> Result<(), Failure> {
         if let (Some((text, request)), None) = (input.as_request(), args.to) {
             return fit(request.format, text, Some(request));
         }
-        let request =
-            input.request(args.to, args.window.counter.model.as_deref()).map_err(Failure::input)?;
-        io::notes(input.notes().iter().chain(&request.notes));
-        drop(input);
+        io::notes(input.notes());
+        let model = args.window.counter.model.as_deref();
+        let request = input.into_request(args.to, model).map_err(Failure::input)?;
+        io::notes(&request.notes);
         fit(request.format, &request.body, None)
     })?;
     report(&fitted);

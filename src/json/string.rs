@@ -100,29 +100,32 @@ const MEANINGS: [u8; 128] = {
 };
 
 #[inline(always)]
-fn unescape_with<S: Simd>(simd: S, mut rest: &str) -> String {
-    let mut out = String::with_capacity(rest.len());
-    while !rest.is_empty() {
-        let mut plain = equal(block(simd, rest.as_bytes()), b'\\').trailing_zeros() as usize;
-        if let Some(whole) = rest.get(..BLOCK) {
-            // A copy of a fixed size needs no call and no branch.
-            out.push_str(whole);
-            out.truncate(out.len() - BLOCK + plain);
-        } else {
-            plain = rest.floor_char_boundary(plain);
-            out.push_str(&rest[..plain]);
-        }
-        rest = &rest[plain..];
-        match rest.as_bytes() {
-            [b'\\', b'u', ..] => rest = push_units(rest, &mut out),
-            [b'\\', code, ..] => {
-                out.push((MEANINGS[usize::from(code & 127)] & 127).into());
-                rest = &rest[2..];
+fn unescape_with<S: Simd>(simd: S, text: &str) -> String {
+    let (mut out, mut from, bytes) = (String::with_capacity(text.len()), 0, text.as_bytes());
+    for start in (0..text.len()).step_by(BLOCK) {
+        let mut backslashes = equal(block(simd, &bytes[start..]), b'\\');
+        while backslashes != 0 {
+            let at = start + backslashes.trailing_zeros() as usize;
+            backslashes &= backslashes - 1;
+            let Some(plain) = at.checked_sub(from) else { continue };
+            match text.get(from..from + BLOCK) {
+                // A copy of a fixed size needs no call and no branch.
+                Some(whole) if plain <= BLOCK => {
+                    out.push_str(whole);
+                    out.truncate(out.len() - BLOCK + plain);
+                }
+                _ => out.push_str(&text[from..at]),
             }
-            _ => {}
+            from = match bytes[at + 1] {
+                b'u' => text.len() - push_units(&text[at..], &mut out).len(),
+                code => {
+                    out.push((MEANINGS[usize::from(code & 127)] & 127).into());
+                    at + 2
+                }
+            };
         }
     }
-    out
+    out + &text[from..]
 }
 
 /// Decodes the `\uXXXX` escapes that `text` starts with, and returns what follows them.

@@ -9,9 +9,14 @@ pub(crate) fn quote(text: &str) -> String {
 
 /// An array of JSON texts.
 pub(crate) fn array(items: impl IntoIterator<Item = impl AsRef<str>>) -> String {
-    let mut out = String::from("[");
+    with_array(String::new(), items)
+}
+
+fn with_array(mut out: String, items: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    out.push('[');
+    let start = out.len();
     for item in items {
-        if out.len() > 1 {
+        if out.len() > start {
             out.push(',');
         }
         out.push_str(item.as_ref());
@@ -38,6 +43,11 @@ impl Object {
         let comma = if self.0.len() > 1 { "," } else { "" };
         self.0.extend([comma, &quote(key), ":", json.as_ref()]);
         self
+    }
+
+    /// Adds a field whose value is an array of JSON texts.
+    pub fn list(self, key: &str, items: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        Self(with_array(self.raw(key, "").0, items))
     }
 
     /// Adds the field if there is a value for it.

@@ -151,6 +151,22 @@ impl<'a> Input<'a> {
         }
     }
 
+    /// As [`request`](Self::request), without a copy of a session's history.
+    #[cfg(feature = "cli")]
+    pub(crate) fn into_request(
+        self,
+        to: Option<Format>,
+        model: Option<&str>,
+    ) -> Result<Converted, ReadError> {
+        let Kind::Session(session) = self.0 else { return self.request(to, model) };
+        Ok(wire::render(
+            session.conversation,
+            session.spelling,
+            to.unwrap_or(session.format),
+            model,
+        ))
+    }
+
     /// The text of an input that is a request, and what was read from it.
     #[cfg(feature = "cli")]
     pub(crate) fn as_request(&self) -> Option<(&'a str, &Request<'a>)> {

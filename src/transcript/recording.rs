@@ -59,7 +59,11 @@ impl<'a> Recording<'a> {
             }
             return;
         }
-        let mut lines = text.lines().zip(1..).peekable();
+        // Records are long, and `str::lines` looks at each of their bytes.
+        let (ends, mut start) =
+            (memchr::memchr_iter(b'\n', text.as_bytes()).chain([text.len()]), 0);
+        let lines = ends.map(|end| &text[std::mem::replace(&mut start, end + 1)..end]);
+        let mut lines = lines.map(|line| line.trim_end_matches('\r')).zip(1..).peekable();
         while let Some((mut rest, number)) = lines.next() {
             while !rest.trim_start().is_empty() {
                 let fault = match Document::parse_first(rest) {

@@ -29,7 +29,7 @@ pub(super) fn write(
 ) -> String {
     let Conversation { system, options, .. } = conversation;
     let system = Some(system).filter(|parts| !parts.is_empty());
-    let messages = array(conversation.messages.iter().flat_map(|message| to.write(message)));
+    let messages = conversation.messages.iter().flat_map(|message| to.write(message));
     let tools = tools(conversation, to, tally);
     let choice = tools.as_ref().and_then(|_| tool_choice(&options.tool_choice, to));
     let limit = options.max_output.map(|tokens| tokens.to_string());
@@ -61,7 +61,7 @@ pub(super) fn write(
         }
     };
     let choice_key = if to == Format::Gemini { "toolConfig" } else { "tool_choice" };
-    object.maybe("tools", tools).maybe(choice_key, choice).raw(to.list_name(), messages).end()
+    object.maybe("tools", tools).maybe(choice_key, choice).list(to.list_name(), messages).end()
 }
 
 /// The sampling settings that both formats have, in the spelling of `to`. The rest is reported.

@@ -1,5 +1,9 @@
 //! Claude reads definitions as JSON, and calls as one tagged element for each argument.
 
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
+
 use super::schema::{as_json, parsed, spaced};
 use super::{Cost, Framing, Meter, Model};
 use crate::conversation::{
@@ -46,12 +50,13 @@ impl Framing for Claude {
     }
 
     fn surcharge(&self, message: &Message<'_>, _: &Meter) -> Cost {
+        static SOURCE: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new("\"search_result\""));
         let parallel = if message.calls().count() > 1 { (27, 45) } else { (0, 0) };
         let cited = message.leaves().filter(
             |part| matches!(&part.content, Content::Media(media) if media.detail == "citations"),
         );
         let sources =
-            message.parts.iter().map(|part| part.raw.matches("\"search_result\"").count());
+            message.parts.iter().map(|part| SOURCE.find_iter(part.raw.as_bytes()).count());
         let searched = match sources.sum::<usize>() {
             0 => 0,
             sources => CITING + sources * SEARCH_RESULT,
