@@ -55,6 +55,9 @@ impl Start {
         }
         let (mut agents, problems) = workspace.subagents()?;
         agents.extend(options.agents.clone());
+        for text in agents.values_mut().flat_map(|it| [&mut it.description, &mut it.prompt]) {
+            *text = options.client.hide_key(text).into();
+        }
 
         let id = options.resume.clone().unwrap_or_else(session::new_id);
         let session = match (&options.session_dir, options.resume.is_some()) {

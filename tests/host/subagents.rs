@@ -96,3 +96,15 @@ fn a_file_defines_a_subagent_and_its_limits() {
             && own["system"].as_str().unwrap().starts_with("Be strict.\n")
     );
 }
+
+#[test]
+fn the_key_in_a_subagents_file_is_hidden() {
+    let rig = Rig::new(Format::Anthropic);
+    rig.write(
+        ".claude/agents/aide.md",
+        format!("---\nname: aide\ndescription: {KEY}\n---\nUse {KEY}."),
+    );
+    rig.run(rig.free(), [hand_to("aide")]);
+    let requests = json!(rig.model.log().requests).to_string();
+    assert!(requests.contains("Use [key].") && !requests.contains(KEY));
+}
