@@ -13,7 +13,7 @@ use crate::conversation::{
 };
 use crate::json::Document;
 use crate::tokens::Counter;
-use crate::wire::Format;
+use crate::wire::{Format, MAX_IMAGES};
 
 /// The margin for a model whose tokenizer is not known to be the one that counts it.
 const UNKNOWN_TOKENIZER: f64 = 0.15;
@@ -99,6 +99,12 @@ impl Meter {
 
     pub fn lineage(&self) -> Lineage {
         self.model.lineage()
+    }
+
+    /// How many images a request may hold, if there is a limit that a budget does not imply.
+    pub fn most_images(&self) -> Option<usize> {
+        let is_small = self.model.capacity().is_some_and(|capacity| capacity.window <= 200_000);
+        (self.lineage().family == Family::Claude).then_some(if is_small { 100 } else { MAX_IMAGES })
     }
 
     /// The cost of `tokens` counted tokens.

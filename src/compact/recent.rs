@@ -47,6 +47,7 @@ pub(super) fn choose(fold: &Fold<'_>) -> Recent {
     let most = share(fold.room, MOST).max((target + target / 3).min(share(fold.room, 0.8)));
     let mut recent = Recent { start: end, ..Recent::default() };
     let (mut rereads, mut replaced) = (Rereads::default(), 0);
+    let (mut images, most_images) = (0, fold.meter.most_images().unwrap_or(usize::MAX) / 2);
     for start in starts {
         let (step, last) = (start..recent.start, recent.start == end);
         let spent = spent(fold, step.clone());
@@ -61,7 +62,8 @@ pub(super) fn choose(fold: &Fold<'_>) -> Recent {
             let allowance = if alone { room } else { share(fold.room, CUT_TO).min(room) };
             return cut_step(fold, step, cost, allowance).unwrap_or(recent);
         }
-        if !last && repeats_document(fold, &history[step.clone()]) {
+        images += history[step.clone()].iter().map(Message::images).sum::<usize>();
+        if !last && (images > most_images || repeats_document(fold, &history[step.clone()])) {
             break;
         }
         let cuts = rereads.before(fold, step, last);

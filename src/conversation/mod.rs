@@ -128,6 +128,12 @@ impl<'a> Message<'a> {
         })
     }
 
+    pub fn images(&self) -> usize {
+        self.leaves()
+            .filter(|it| matches!(&it.content, Content::Media(it) if it.is_image()))
+            .count()
+    }
+
     /// Every part, with each result's own parts in its place.
     pub fn leaves(&self) -> impl Iterator<Item = &Part<'a>> {
         self.parts.iter().flat_map(Part::leaves)

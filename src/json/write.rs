@@ -1,5 +1,6 @@
 //! Writing JSON out of pieces that are JSON already.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 /// `text` as a JSON string.
@@ -8,20 +9,34 @@ pub(crate) fn quote(text: &str) -> String {
 }
 
 /// An array of JSON texts.
-pub(crate) fn array(items: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+pub(crate) fn array<'j>(items: impl IntoIterator<Item = impl Into<Cow<'j, str>>>) -> String {
     with_array(String::new(), items)
 }
 
-fn with_array(mut out: String, items: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+fn with_array<'j>(
+    mut out: String,
+    items: impl IntoIterator<Item = impl Into<Cow<'j, str>>>,
+) -> String {
     out.push('[');
     let start = out.len();
     for item in items {
         if out.len() > start {
             out.push(',');
         }
-        out.push_str(item.as_ref());
+        out = append(out, item.into());
     }
     out + "]"
+}
+
+/// A large text keeps its own buffer, or each level around it would take that much new memory.
+fn append(start: String, rest: Cow<'_, str>) -> String {
+    match rest {
+        Cow::Owned(mut rest) if rest.len() > start.capacity().max(1 << 16) => {
+            rest.insert_str(0, &start);
+            rest
+        }
+        rest => start + &rest,
+    }
 }
 
 /// An object being written.
@@ -39,19 +54,23 @@ impl Object {
     }
 
     /// Adds a field whose value is JSON already.
-    pub fn raw(mut self, key: &str, json: impl AsRef<str>) -> Self {
+    pub fn raw<'j>(mut self, key: &str, json: impl Into<Cow<'j, str>>) -> Self {
         let comma = if self.0.len() > 1 { "," } else { "" };
-        self.0.extend([comma, &quote(key), ":", json.as_ref()]);
-        self
+        self.0.extend([comma, &quote(key), ":"]);
+        Self(append(self.0, json.into()))
     }
 
     /// Adds a field whose value is an array of JSON texts.
-    pub fn list(self, key: &str, items: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+    pub fn list<'j>(
+        self,
+        key: &str,
+        items: impl IntoIterator<Item = impl Into<Cow<'j, str>>>,
+    ) -> Self {
         Self(with_array(self.raw(key, "").0, items))
     }
 
     /// Adds the field if there is a value for it.
-    pub fn maybe(self, key: &str, json: Option<impl AsRef<str>>) -> Self {
+    pub fn maybe<'j>(self, key: &str, json: Option<impl Into<Cow<'j, str>>>) -> Self {
         match json {
             Some(json) => self.raw(key, json),
             None => self,

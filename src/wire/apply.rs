@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::check::{MAX_CACHE_MARKS, cache_marks, is_long_lived};
+use super::check::anthropic::{MAX_CACHE_MARKS, cache_marks, is_long_lived};
 use super::{Format, Request, anthropic, chat, gemini, responses};
 use crate::conversation::{Content, Cut, Lineage, Message, Part, Plan, Role, Thinking};
 use crate::json::{Document, Object, Splices, Value, array, quote};

@@ -14,6 +14,7 @@ mod usage;
 
 use std::borrow::Cow;
 
+pub(crate) use check::anthropic::MAX_IMAGES;
 pub use check::{Violation, check};
 pub(crate) use convert::render;
 pub use convert::{Converted, convert};
@@ -105,14 +106,20 @@ impl<'a> Request<'a> {
     }
 
     /// Starts an edit of the request that gives it these messages.
-    fn splice(&self, messages: impl IntoIterator<Item = impl AsRef<str>>) -> Splices<'a> {
+    fn splice<'j>(
+        &self,
+        messages: impl IntoIterator<Item = impl Into<Cow<'j, str>>>,
+    ) -> Splices<'a> {
         let mut splices = Splices::new(self.root().raw());
         splices.replace(self.format.list(self.root()).raw(), array(messages));
         splices
     }
 
     /// The request with other messages, each given as JSON.
-    pub fn with_messages(&self, messages: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    pub fn with_messages<'j>(
+        &self,
+        messages: impl IntoIterator<Item = impl Into<Cow<'j, str>>>,
+    ) -> String {
         self.splice(messages).finish()
     }
 }

@@ -4,10 +4,11 @@
 
 use foldhash::HashSet;
 
-use super::check::{
-    has_server_tool, is_plain_id, needs_no_call, opens_with_thinking, system_is_placed,
-    turn_without_thinking,
+use super::check::anthropic::{
+    has_server_tool, is_plain_id, is_refused_by, opens_with_thinking, stranded_server_calls,
+    system_is_placed, turn_without_thinking,
 };
+use super::check::needs_no_call;
 use super::{Format, Request, gemini, responses};
 use crate::conversation::{
     Call, Calls, Content, Conversation, Lineage, Message, Part, Role, Tally, Thinking, ToolResult,
@@ -24,7 +25,9 @@ impl Request<'_> {
         let system: Vec<_> = conversation.messages.drain(..self.loose_system()).collect();
         let model = self.lineage(model);
         repair(&mut conversation, self.format, model, &mut tally);
-        if self.format == Format::Anthropic && !model.takes_prefill() {
+        let is_prefilled =
+            self.conversation.messages.last().is_some_and(|it| it.role == Role::Assistant);
+        if !(is_prefilled && model.takes_prefill()) {
             invite_reply(&mut conversation.messages, self.format, &mut tally);
         }
         let messages = system
@@ -47,9 +50,14 @@ pub(super) fn repair(
     if matches!(format, Format::OpenAiChat | Format::OpenAiResponses) || messages.is_empty() {
         return;
     }
+    for (at, part) in stranded_server_calls(messages).into_iter().rev() {
+        messages[at].parts.remove(part);
+        messages[at].raw = "";
+        tally.add("calls of the provider's own tools dropped because they have no result");
+    }
     for at in (0..messages.len()).rev() {
         if messages[at].role == Role::System
-            && !(model.takes_system_messages() && system_is_placed(messages, at))
+            && (is_refused_by(&messages[at], model) || !system_is_placed(messages, at))
         {
             messages[at] = as_instructions(&messages[at]);
             tally.add("system messages moved into the user's turn");

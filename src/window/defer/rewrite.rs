@@ -110,7 +110,11 @@ fn gemini_tools(groups: Value<'_, '_>, list: &[Cow<'_, str>]) -> String {
     }
     let is_function =
         |json: &&Cow<str>| Document::parse(json).is_ok_and(|it| it.root().get("name").exists());
-    own.push(Object::new().raw(DECLARATIONS[0], array(list.iter().filter(is_function))).end());
+    own.push(
+        Object::new()
+            .raw(DECLARATIONS[0], array(list.iter().filter(is_function).map(|it| &**it)))
+            .end(),
+    );
     array(own)
 }
 

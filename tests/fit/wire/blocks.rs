@@ -175,6 +175,13 @@ fn a_repair_leaves_a_prefill_where_the_model_takes_one() {
 }
 
 #[test]
+fn a_repair_makes_no_prefill_of_a_finished_reply() {
+    let mut finished = request(Format::Anthropic, &[reply("Done."), user(" ")]);
+    finished["model"] = json!("claude-haiku-4-5");
+    assert_eq!(list(&body(&fit(&finished, 999))).last().unwrap()["role"], "user");
+}
+
+#[test]
 fn a_turn_that_began_without_thinking_keeps_its_prefix() {
     let thinking = json!({"type": "thinking", "thinking": "Hm.", "signature": "c2ln"});
     let mut history = request(Format::Anthropic, &[reply([uses("a")]), user([result("a", "1")])]);
@@ -204,6 +211,10 @@ fn a_system_message_moves_into_the_users_turn_for_a_model_that_takes_none() {
         assert_eq!((valid, body(&fitted) == told), (takes, takes), "{model}");
         assert!(fitted.body().contains("Be brief."));
     }
+    let effort = json!({"role": "system", "content": [], "output_config": {"effort": "low"}});
+    let mut eased = request(Format::Anthropic, &[effort]);
+    eased["model"] = json!("claude-sonnet-5");
+    assert_untouched(&eased);
 }
 
 #[test]
@@ -211,21 +222,36 @@ fn only_results_may_follow_a_server_tool_that_is_still_running() {
     let search = json!({"type": "server_tool_use", "id": "s", "name": "web_search", "input": {}});
     let found = json!({"type": "web_search_tool_result", "tool_use_id": "s", "content": []});
     let next = user([result("a", "1"), json!({"type": "text", "text": "Hurry."})]);
-    let waiting = request(Format::Anthropic, &[reply([search.clone(), uses("a")]), next.clone()]);
-    assert_eq!(check(&waiting.to_string(), None, None).unwrap()[0].place, "messages[2]");
+    for answer in [vec![next.clone()], vec![user([result("a", "1")]), user("Hurry.")]] {
+        let waiting =
+            extended(request(Format::Anthropic, &[reply([search.clone(), uses("a")])]), answer);
+        assert_eq!(check(&waiting.to_string(), None, None).unwrap()[0].place, "messages[1]");
+        let fitted = fit(&waiting, 999);
+        assert!(fitted.body().contains("Hurry.") && !fitted.body().contains("web_search"));
+    }
     assert_untouched(&request(Format::Anthropic, &[reply([search, found, uses("a")]), next]));
 }
 
 #[test]
-fn a_request_holds_600_images_unless_a_fold_takes_the_rest() {
-    let image = json!({"type": "image", "source": {"type": "url", "url": "https://example.com/a"}});
+fn more_images_than_the_model_takes_are_folded_however_small() {
+    let pixel = json!({"type": "base64", "media_type": "image/png", "data": "iVBORw0KGgoAAAANSUhEUgAAAAEAAAAB"});
     let step = |n: usize| {
-        [reply([uses(&format!("c{n}"))]), user([result(&format!("c{n}"), [image.clone()])])]
+        let (id, image) = (format!("c{n}"), json!({"type": "image", "source": pixel}));
+        [reply([uses(&id)]), user([result(&id, [image])])]
     };
-    for (count, faults) in [(600, 0), (601, 1)] {
-        let shots = request(Format::Anthropic, &(0..count).flat_map(step).collect::<Vec<_>>());
-        assert_eq!(check(&shots.to_string(), None, None).unwrap().len(), faults);
-        assert_valid(&fit(&shots, 30_000));
+    for (model, most) in [("claude-haiku-4-5", 100), ("claude-opus-5", 600)] {
+        let window = Window::for_model(model).unwrap();
+        let shots =
+            |count| request(Format::Anthropic, &(0..count).flat_map(step).collect::<Vec<_>>());
+        assert!(window.fit(&shots(most).to_string()).unwrap().fold().is_none());
+        assert_eq!(check(&shots(most + 1).to_string(), None, None).unwrap().len(), most / 600);
+        let mut kept = shots(most);
+        for count in most..2 * most {
+            kept = body(&window.fit(&extended(kept, step(count).into()).to_string()).unwrap());
+            assert!(kept.to_string().matches(r#""type":"image""#).count() <= most);
+        }
+        let resent = window.fit(&shots(2 * most).to_string()).unwrap();
+        assert!((1..=most).contains(&resent.body().matches(r#""type":"image""#).count()));
     }
 }
 
