@@ -61,6 +61,8 @@ pub mod search;
 #[cfg(feature = "serve")]
 pub mod serve;
 pub mod slice;
+#[cfg(feature = "parallel")]
+mod threads;
 pub mod tokens;
 pub mod tools;
 pub mod transcript;

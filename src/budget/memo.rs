@@ -78,7 +78,7 @@ fn each(places: &[usize], weigh: impl Fn(usize) -> Weight + Sync) -> Vec<Weight>
     #[cfg(feature = "parallel")]
     if places.len() > 200 {
         use rayon::prelude::*;
-        return places.par_iter().map(|&at| weigh(at)).collect();
+        return crate::threads::in_pool(|| places.par_iter().map(|&at| weigh(at)).collect());
     }
     places.iter().map(|&at| weigh(at)).collect()
 }

@@ -250,7 +250,7 @@ fn both<A: Send, B: Send>(
 ) -> (A, B) {
     if size > 2000 {
         #[cfg(feature = "parallel")]
-        return rayon::join(first, second);
+        return crate::threads::in_pool(|| rayon::join(first, second));
     }
     (first(), second())
 }

@@ -116,10 +116,9 @@ impl LaterUse {
         progress: Progress<'_>,
     ) -> LaterUseReport {
         let largest = self.cuts_for.or(self.budgets.iter().copied().max()).unwrap_or_default();
-        let (short, long): (Vec<_>, Vec<_>) = sessions
-            .par_iter()
-            .map(|session| (session, cuts(session, largest, self.cuts)))
-            .partition(|(_, cuts)| cuts.is_empty());
+        let cut = sessions.par_iter().map(|session| (session, cuts(session, largest, self.cuts)));
+        let (short, long): (Vec<_>, Vec<_>) =
+            crate::threads::in_pool(|| cut.partition(|(_, cuts)| cuts.is_empty()));
         let jobs = pairs(pairs(contenders, &self.budgets), &long);
         let done = each(&jobs, progress, |&((contender, &budget), (session, cuts))| {
             let first = cuts[0].call;

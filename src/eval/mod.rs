@@ -63,7 +63,7 @@ fn each<J: Sync, T: Send>(
         progress(done.fetch_add(1, Ordering::Relaxed) + 1, jobs.len());
         result
     };
-    jobs.par_iter().with_max_len(1).map(run).collect()
+    crate::threads::in_pool(|| jobs.par_iter().with_max_len(1).map(run).collect())
 }
 
 /// Every pair of an item of `outer` and an item of `inner`.

@@ -21,6 +21,7 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 
 use crate::slice::query::Query;
+use crate::threads::in_pool;
 use crate::tokens::Counter;
 
 type Filter<'a> = dyn Fn(&Path) -> bool + Send + Sync + 'a;
@@ -84,12 +85,12 @@ impl<'a> Mapper<'a> {
         let (repositories, mut unreadable) = walk::repositories(root, &self.filter);
         let scan = |paths: Vec<PathBuf>| scan::repository(root, paths, &self.query);
         let (mut files, mut failed): (Vec<_>, Vec<_>) =
-            repositories.into_par_iter().map(scan).unzip();
+            in_pool(|| repositories.into_par_iter().map(scan).unzip());
         unreadable.extend(failed.drain(..).flatten());
         unreadable.sort();
         rank::weigh(&mut files, &self.words);
         let files: Vec<_> = files.into_iter().flatten().collect();
-        let entries = rank::entries(&files, &self.query, budget);
+        let entries = in_pool(|| rank::entries(&files, &self.query, budget));
         let (text, tokens) = layout::fit(&files, entries, self.counter, budget);
         Ok(Map { text, tokens, files: files.len(), unreadable })
     }

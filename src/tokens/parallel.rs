@@ -6,6 +6,7 @@ use rayon::iter::{ParallelBridge, ParallelIterator};
 
 use super::scan::is_break;
 use super::{Tokenizer, cut};
+use crate::threads::in_pool;
 
 /// What a thread takes at a time: small enough to stay in its cache.
 const SHARE: usize = 1 << 16;
@@ -31,7 +32,7 @@ impl Tokenizer {
         let weigh = |(before, text): (u8, String)| self.weigh(before, &text, u64::MAX);
         let mut weight: u64 = shares.by_ref().take(OWN_SHARES).map(weigh).sum();
         if shares.peek().is_some() {
-            weight += shares.par_bridge().map(weigh).sum::<u64>();
+            weight += in_pool(|| shares.par_bridge().map(weigh).sum::<u64>());
         }
         self.scale().count(weight)
     }

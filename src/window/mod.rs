@@ -51,6 +51,7 @@ pub struct Window {
     settings: Settings,
     counter: Option<Arc<dyn Counter>>,
     summarizer: Option<summary::Summaries>,
+    running: Arc<summary::Running>,
     store: Store,
     /// Whether anything could ask the archive for the originals of a fold.
     keeps_originals: bool,
@@ -66,6 +67,7 @@ impl Default for Window {
             settings: Settings::default(),
             counter: None,
             summarizer: None,
+            running: Arc::default(),
             store,
             keeps_originals: true,
             memo: Arc::default(),

@@ -96,6 +96,9 @@ export class Fitted<R> {
 
 /** A request of fewer characters is fitted sooner than a thread could be started and heard from. */
 const SMALL = 8192;
+/** Results are freed only when the event loop turns, so one in this many small fits lets it. */
+const BETWEEN_TURNS = 256;
+let fits = 0;
 
 /** What `fit` needs of a request, taken at once: the caller may go on adding to its messages. */
 function snapshot<R>(request: R) {
@@ -172,7 +175,8 @@ export class Window {
 
   /** @internal */
   async run(text: string, form: native.Form): Promise<native.Outcome> {
-    if (text.length < SMALL && !this.#waits) return attempt(() => this.engine.fitSync(text, form));
+    const isQuick = text.length < SMALL && !this.#waits && ++fits % BETWEEN_TURNS > 0;
+    if (isQuick) return attempt(() => this.engine.fitSync(text, form));
     return this.engine.fit(text, form, this.#summarizer).catch(rethrow);
   }
 

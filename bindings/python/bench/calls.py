@@ -39,7 +39,7 @@ def on_request(name: str, request: Any) -> Call:
         case "catalog":
             return lambda: ctxfold.Catalog(request).search("read file")
     fitted = window.fit(request)
-    handle = fitted.fold and f"{fitted.fold.handle}.1"
+    handle = f"{fitted.fold.handle}.1" if fitted.fold else None
     calls: dict[str, Call] = {
         "next fit": lambda: window.fit(request),
         "ledger": lambda: fitted.ledger,

@@ -2,11 +2,11 @@
 
 import asyncio
 import contextvars
-import functools
 import json
 import os
+import threading
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from typing import Any, TypeVar
 
 from . import _native
@@ -17,7 +17,7 @@ Path = str | os.PathLike[str]
 _PLAIN = _native.Engine({})
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_native.forked)
+    os.register_at_fork(before=_native.close_archives)
 
 
 def call(name: str, /, *texts: object, engine: _native.Engine = _PLAIN, **options: Any) -> Any:
@@ -34,15 +34,22 @@ def source(session: object, texts: list[object], after_compaction: bool) -> dict
     return {"text": len(texts) - 1, "after_compaction": after_compaction}
 
 
-@functools.cache
-def _pool(_process: int) -> ThreadPoolExecutor:
-    # Not asyncio's own small pool: fits that wait there for a summary would starve its look-ups.
-    return ThreadPoolExecutor(1024, "ctxfold")
-
-
 def in_thread(work: Callable[[], T]) -> Future[T]:
-    """Starts `work` on another thread, where waiting for it leaves Ctrl-C working."""
-    return _pool(os.getpid()).submit(contextvars.copy_context().run, work)
+    """Starts `work` on another thread, where waiting for it leaves Ctrl-C working.
+
+    A pool would hold up the exit while a summary is awaited.
+    """
+    future: Future[T] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except BaseException as error:  # noqa: BLE001, the waiter raises it
+            future.set_exception(error)
+
+    future.set_running_or_notify_cancel()
+    threading.Thread(target=contextvars.copy_context().run, args=[run], daemon=True).start()
+    return future
 
 
 async def off_loop(work: Callable[[], T]) -> T:

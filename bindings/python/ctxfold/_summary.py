@@ -1,14 +1,19 @@
 """Runs a plain or an async function as the summariser."""
 
 import asyncio
-import contextvars
+import contextlib
+import functools
 import inspect
 import json
+import os
 import threading
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass
 
+from ._calls import in_thread
 from ._native import Reply
+
+_STARTING = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -27,10 +32,20 @@ Summarizer = Callable[[Prompt], str | Awaitable[str]]
 """Sends a prompt to a model, and returns its reply."""
 
 
+@functools.cache
+def _own_loop(_process: int) -> asyncio.AbstractEventLoop:
+    # One for all folds, since an async client's connections belong to the loop that made them.
+    loop = asyncio.new_event_loop()
+    in_thread(loop.run_forever)
+    return loop
+
+
+@contextlib.contextmanager
 def host(
     summarizer: Summarizer, loop: asyncio.AbstractEventLoop | None
-) -> Callable[[str, Reply], None]:
-    """What the native module calls. An async summariser runs on `loop`, or else on its own."""
+) -> Iterator[Callable[[str, Reply], None]]:
+    """What the native module calls. An async summariser runs on `loop`, or else on one of ours."""
+    gone = threading.Event()
 
     async def bounded(answer: Awaitable[str], seconds: float) -> str:
         return await asyncio.wait_for(answer, seconds)
@@ -40,20 +55,23 @@ def host(
             answer = summarizer(prompt)
             if inspect.isawaitable(answer):
                 task = bounded(answer, prompt.timeout)
-                answer = (
-                    asyncio.run_coroutine_threadsafe(task, loop).result()
-                    if loop
-                    else asyncio.run(task)
-                )
+                with _STARTING:
+                    running = loop or _own_loop(os.getpid())
+                answer = asyncio.run_coroutine_threadsafe(task, running).result()
             if not isinstance(answer, str):
                 raise TypeError(f"the summarizer returned {type(answer).__name__}, not str")
             reply.send(answer)
         except BaseException as error:  # noqa: BLE001, the notes say what it was
-            reply.fail(repr(error))
+            # A failure is archived with the fold, which must not be when the caller has given up.
+            if gone.is_set():
+                reply.abandon()
+            else:
+                reply.fail(repr(error))
 
     def start(arguments: str, reply: Reply) -> None:
-        # A daemon, since a late summariser is left to finish and must not hold up the exit.
-        run, prompt = contextvars.copy_context().run, Prompt(**json.loads(arguments))
-        threading.Thread(target=run, args=(work, prompt, reply), daemon=True).start()
+        in_thread(functools.partial(work, Prompt(**json.loads(arguments)), reply))
 
-    return start
+    try:
+        yield start
+    finally:
+        gone.set()

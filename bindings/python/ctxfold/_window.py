@@ -248,13 +248,14 @@ class Window:
     def _run(self, work: Callable[[Host], T]) -> T:
         if self._summarizer is None:
             return work(None)
-        host = _summary.host(self._summarizer, None)
-        return in_thread(lambda: work(host)).result()
+        with _summary.host(self._summarizer, None) as host:
+            return in_thread(lambda: work(host)).result()
 
     async def _arun(self, work: Callable[[Host], T]) -> T:
-        loop = asyncio.get_running_loop()
-        host = None if self._summarizer is None else _summary.host(self._summarizer, loop)
-        return await off_loop(lambda: work(host))
+        if self._summarizer is None:
+            return await off_loop(lambda: work(None))
+        with _summary.host(self._summarizer, asyncio.get_running_loop()) as host:
+            return await off_loop(lambda: work(host))
 
     def recall(
         self,

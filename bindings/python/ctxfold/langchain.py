@@ -160,6 +160,8 @@ def _part(block: Any) -> Part:
         held = {**block, **block.get("source", {}), **block.get("file", {})}
         if held["type"] == "text":
             return _bridge.text(held["data"])
+        if held["type"] == "content":
+            return _bridge.other(block)
         usual = None if kind in ("file", "document") else f"{kind}/*"
         mime = held.get("mime_type") or held.get("media_type") or usual
         url = held.get("url") or held.get("file_data") or held.get("file_id")

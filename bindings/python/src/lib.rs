@@ -3,7 +3,6 @@
 mod writer;
 
 use std::ffi::OsString;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use ctxfold_shared::{self as shared, Failure, Host, list_key};
@@ -15,25 +14,12 @@ use writer::Writer;
 /// Counting a shorter text takes less time than getting the GIL back may.
 const SHORT_TEXT: usize = 16 << 10;
 
-static FORKED: AtomicBool = AtomicBool::new(false);
-
 fn raise(failure: Failure) -> PyErr {
     Python::attach(|py| {
         let errors = py.import("ctxfold._errors");
         let made = errors.and_then(|errors| errors.call_method1("from_native", (failure.json(),)));
         made.map_or_else(|error| error, PyErr::from_value)
     })
-}
-
-/// Runs `work` without the GIL.
-fn released<T: Send>(py: Python<'_>, work: impl FnOnce() -> T + Send) -> T {
-    // A forked child has the parent's thread pool but none of its threads, and would wait forever.
-    // Each of its threads therefore becomes a pool of one, for the rest of its life.
-    if FORKED.load(Ordering::Relaxed) && rayon::current_thread_index().is_none() {
-        let alone = rayon::ThreadPoolBuilder::new().num_threads(1).use_current_thread();
-        std::mem::forget(alone.build());
-    }
-    py.detach(work)
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -76,6 +62,10 @@ impl Reply {
             reply.send(Err(why.to_string_lossy().into()));
         }
     }
+
+    fn abandon(&self) {
+        lock(&self.0).take().into_iter().for_each(shared::Reply::abandon);
+    }
 }
 
 #[pyclass(frozen, module = "ctxfold._native")]
@@ -93,7 +83,7 @@ impl Engine {
     ) -> PyResult<T> {
         let mut writer = std::mem::take(&mut *lock(&self.last));
         writer.write(request)?;
-        let result = released(request.py(), || then(&writer));
+        let result = request.py().detach(|| then(&writer));
         // Dropping Python objects can run any code, so it must not happen under the lock.
         std::mem::swap(&mut writer, &mut lock(&self.last));
         result.map_err(raise)
@@ -105,7 +95,7 @@ impl Engine {
     #[new]
     fn new(options: &Bound<'_, PyAny>) -> PyResult<Self> {
         let (py, options) = (options.py(), json(options)?);
-        let engine = released(py, || shared::Engine::new(&options)).map_err(raise)?;
+        let engine = py.detach(|| shared::Engine::new(&options)).map_err(raise)?;
         Ok(Self { engine, last: Mutex::default() })
     }
 
@@ -123,7 +113,7 @@ impl Engine {
             });
         };
         let text = text.to_string_lossy();
-        let outcome = released(request.py(), || self.engine.fit(&text, host(summarizer)));
+        let outcome = request.py().detach(|| self.engine.fit(&text, host(summarizer)));
         let outcome = outcome.map_err(raise)?;
         let body = (outcome.body() != text).then(|| outcome.body().into());
         Ok((Outcome(outcome), body))
@@ -148,7 +138,7 @@ impl Engine {
     ) -> PyResult<String> {
         let (py, call) = (call.py(), json(call)?);
         let texts: Vec<_> = texts.iter().map(json).collect::<PyResult<_>>()?;
-        released(py, || self.engine.call(&call, &texts, host(function))).map_err(raise)
+        py.detach(|| self.engine.call(&call, &texts, host(function))).map_err(raise)
     }
 }
 
@@ -162,17 +152,17 @@ impl Outcome {
     }
 
     fn ledger(&self, py: Python<'_>) -> String {
-        released(py, || self.0.ledger())
+        py.detach(|| self.0.ledger())
     }
 
     fn observe(&self, reply: &Bound<'_, PyAny>) -> PyResult<bool> {
         let (py, reply) = (reply.py(), json(reply)?);
-        released(py, || self.0.observe(&reply)).map_err(raise)
+        py.detach(|| self.0.observe(&reply)).map_err(raise)
     }
 
     fn observe_error(&self, error: &Bound<'_, PyAny>) -> PyResult<bool> {
         let (py, error) = (error.py(), json(error)?);
-        released(py, || self.0.observe_error(&error)).map_err(raise)
+        py.detach(|| self.0.observe_error(&error)).map_err(raise)
     }
 }
 
@@ -184,12 +174,12 @@ impl Tools {
     #[new]
     fn new(tools: &Bound<'_, PyAny>) -> PyResult<Self> {
         let (py, tools) = (tools.py(), json(tools)?);
-        released(py, || shared::Tools::new(&tools)).map(Self).map_err(raise)
+        py.detach(|| shared::Tools::new(&tools)).map(Self).map_err(raise)
     }
 
     fn search(&self, query: &Bound<'_, PyString>, limit: usize) -> Vec<String> {
         let (py, query) = (query.py(), query.to_string_lossy());
-        released(py, || self.0.search(&query, limit))
+        py.detach(|| self.0.search(&query, limit))
     }
 }
 
@@ -206,22 +196,21 @@ fn count(
     let tokenizer = tokenizer.as_ref().map(|name| name.to_str()).transpose()?;
     let (py, text) = (text.py(), text.to_string_lossy());
     let count = || shared::counter(model, tokenizer).map(|counter| counter.count(&text));
-    let is_quick = text.len() < SHORT_TEXT && !FORKED.load(Ordering::Relaxed);
-    if is_quick { count() } else { released(py, count) }.map_err(raise)
+    if text.len() < SHORT_TEXT { count() } else { py.detach(count) }.map_err(raise)
 }
 
 #[pyfunction]
 fn run(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
-    released(py, || ctxfold::cli::run(arguments))
+    py.detach(|| ctxfold::cli::run(arguments))
 }
 
 #[pyfunction]
-fn forked() {
-    FORKED.store(true, Ordering::Relaxed);
+fn close_archives(py: Python<'_>) {
+    py.detach(shared::close_archives);
 }
 
 #[pymodule]
 mod _native {
     #[pymodule_export]
-    use super::{Engine, Outcome, Reply, Tools, count, forked, run};
+    use super::{Engine, Outcome, Reply, Tools, close_archives, count, run};
 }

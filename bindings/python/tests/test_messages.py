@@ -166,3 +166,10 @@ def test_a_history_that_was_folded_before_is_folded_from_its_originals():
     contents = [getattr(part, "content", "") for message in history for part in message.parts]
     assert "step 2 ok" in contents and len(history) < 100
     assert [text.count("Never push.") for text in contents if "ctxfold-record" in text] == [1]
+
+
+def test_langchain_counts_a_document_of_blocks_by_its_text():
+    source = {"type": "content", "content": [{"type": "text", "text": LONG}]}
+    pasted = HumanMessage([{"type": "document", "source": source}])
+    sent = through_langchain([pasted, AIMessage("Read."), HumanMessage("Go on.")])
+    assert len(str(sent)) < len(LONG) / 2 and sent[-1].content == "Go on."

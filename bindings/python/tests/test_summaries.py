@@ -1,6 +1,7 @@
 import asyncio
 import contextvars
 import threading
+import time
 
 import pytest
 
@@ -57,3 +58,46 @@ def test_a_late_summary_is_not_waited_for(messages):
     fitted = window.fit(messages)
     done.set()
     assert fitted.fold and len(fitted.notes) == 1
+
+
+def test_fits_that_reach_a_fold_together_share_its_summary(messages):
+    calls = []
+
+    async def main(count):
+        window = Window("gpt-4o", 3000, summarizer=lambda _: calls.append(time.sleep(0.1)) or PROSE)
+        await asyncio.gather(*(window.afit(messages) for _ in range(count)))
+
+    asyncio.run(main(1))
+    alone = len(calls)
+    asyncio.run(main(8))
+    assert len(calls) == 2 * alone
+
+
+def test_an_async_summarizer_keeps_its_loop_from_fold_to_fold(messages):
+    loops = []
+
+    async def summarizer(_):
+        loops.append(asyncio.get_running_loop())
+        return PROSE
+
+    for _ in range(2):
+        Window("gpt-4o", 3000, summarizer=summarizer).fit(messages)
+    assert len(loops) >= 2 and len(set(loops)) == 1 and loops[0].is_running()
+
+
+def test_a_cancelled_fit_leaves_the_summary_to_the_next(messages):
+    async def summarizer(_):
+        if not asked.is_set():
+            asked.set()
+            await asyncio.sleep(60)
+        return PROSE
+
+    async def cancel():
+        fit = asyncio.create_task(window.afit(messages))
+        await asked.wait()
+        fit.cancel()
+        await asyncio.wait([fit])
+
+    asked, window = asyncio.Event(), Window("gpt-4o", 3000, summarizer=summarizer)
+    asyncio.run(cancel())
+    assert PROSE in window.fit(messages).body[0]["content"]

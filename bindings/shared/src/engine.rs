@@ -3,13 +3,14 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use ctxfold::archive::{self, Capped, MemoryArchive};
+use ctxfold::archive::{Capped, MemoryArchive};
 use ctxfold::{Fitted, Format, Summaries, Usage, Window};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use crate::bridge::Bridge;
 use crate::failure::options;
+use crate::reopening::Reopening;
 use crate::{Failure, Host, counter, list_key, reuse};
 
 /// The options that are not part of the core's `Settings`.
@@ -50,7 +51,7 @@ impl Engine {
         if let Some(name) = &own.tokenizer {
             window = window.counter(counter(None, Some(name))?);
         }
-        let opened = own.archive.as_ref().map(|place| archive::open(place.as_ref())).transpose()?;
+        let opened = own.archive.as_deref().map(Reopening::open).transpose()?;
         let window = match (opened, own.archive_cap) {
             // A window's own memory has a cap already.
             (None, None) => window,
@@ -85,7 +86,7 @@ impl Engine {
 
     /// Fits a provider's request. This blocks while `summarizer` works.
     pub fn fit(&self, request: &str, summarizer: Option<Host>) -> Result<Outcome, Failure> {
-        let fitted = self.summarizing(summarizer)?.fit(request)?;
+        let fitted = fit(&self.summarizing(summarizer.clone())?, request, &summarizer)?;
         Ok(Outcome { fitted, window: self.window.clone() })
     }
 
@@ -100,16 +101,23 @@ impl Engine {
             let why = "an adapter cannot defer tools, since the framework owns them";
             return Err(Failure::settings(why));
         }
-        let window = self.summarizing(summarizer)?.format(Format::Anthropic);
+        let window = self.summarizing(summarizer.clone())?.format(Format::Anthropic);
         let bridge = Bridge::new(request, window.settings().model.as_deref())?;
-        let mut fitted = window.fit(&bridge.request(true))?;
+        let mut fitted = fit(&window, &bridge.request(true), &summarizer)?;
         if !fitted.headers().is_empty() {
             // No framework would send the header that lets unproven thinking stay.
-            fitted = window.fit(&bridge.request(false))?;
+            fitted = fit(&window, &bridge.request(false), &summarizer)?;
         }
         let edits = bridge.edits(fitted.body())?;
         Ok((Outcome { fitted, window: self.window.clone() }, edits))
     }
+}
+
+fn fit(window: &Window, request: &str, summarizer: &Option<Host>) -> Result<Fitted, Failure> {
+    let Some(host) = summarizer else { return Ok(window.fit(request)?) };
+    Ok(host
+        .wait_for(window.fit_async(request))
+        .ok_or(Failure::input("the fit was abandoned"))??)
 }
 
 impl Outcome {

@@ -11,6 +11,7 @@ mod evaluate;
 mod failure;
 mod host;
 mod input;
+mod reopening;
 mod reuse;
 
 pub use calls::Tools;
@@ -18,4 +19,5 @@ pub use counter::counter;
 pub use engine::{Engine, Outcome};
 pub use failure::Failure;
 pub use host::{Host, Reply};
+pub use reopening::close_archives;
 pub use reuse::{list_key, messages};

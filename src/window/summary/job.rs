@@ -2,14 +2,14 @@
 
 use std::collections::hash_map::Entry;
 use std::pin::Pin;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError, mpsc};
 use std::time::{Duration, Instant};
 
 use foldhash::HashMap;
 use futures_channel::oneshot;
 use futures_lite::future;
 
-use super::{Prompt, Summaries, SummaryError, prompt};
+use super::{Prompt, Summaries, SummaryError, on_thread, prompt};
 use crate::archive::{ArchiveError, Store};
 use crate::compact::{Fold, Layout};
 use crate::conversation::Hash;
@@ -54,9 +54,9 @@ impl Prose {
     }
 }
 
-/// The folds whose summaries this process is making, and who waits for each.
+/// The folds whose summaries a window and its clones are making, and who waits for each.
 #[derive(Default)]
-pub(super) struct Running(Mutex<HashMap<(String, Hash), Waiters>>);
+pub(in crate::window) struct Running(Mutex<HashMap<(String, Hash), Waiters>>);
 
 type Waiters = Vec<oneshot::Sender<()>>;
 
@@ -128,8 +128,12 @@ impl Summaries {
 
 impl Job {
     /// `None` if another caller had its turn first, so that the plan may now be in `store`.
-    pub async fn run(self, store: &Store) -> Result<Option<Prose>, ArchiveError> {
-        let turn = match Turn::take(&self.summaries.running, (store.scope.clone(), self.key)) {
+    pub(in crate::window) async fn run(
+        self,
+        store: &Store,
+        running: &Arc<Running>,
+    ) -> Result<Option<Prose>, ArchiveError> {
+        let turn = match Turn::take(running, (store.scope.clone(), self.key)) {
             Ok(turn) => turn,
             Err(other) => {
                 let _ = other.await;
@@ -140,10 +144,13 @@ impl Job {
             return Ok(None);
         }
         let timeout = self.summaries.timeout;
-        let late = async {
-            futures_timer::Delay::new(timeout).await;
-            Err(Fault::Late(timeout))
-        };
+        // A timer that the process shared would not survive a fork. This one ends with the job.
+        let (_job, ended) = mpsc::channel::<()>();
+        let timer = on_thread(move || {
+            let _ = ended.recv_timeout(timeout);
+            Ok(String::new())
+        });
+        let late = async { Err(timer.await.map_or_else(Fault::Failed, |_| Fault::Late(timeout))) };
         let outcome = future::or(self.write(Instant::now() + timeout), late).await;
         Ok(Some(Prose { key: self.key, outcome, _turn: turn }))
     }

@@ -8,7 +8,7 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub(super) use job::{Job, Prose};
+pub(super) use job::{Job, Prose, Running};
 
 use super::{Error, Window};
 
@@ -91,14 +91,12 @@ pub struct Summaries {
     context: usize,
     parts: usize,
     timeout: Duration,
-    running: Arc<job::Running>,
 }
 
 impl Summaries {
     /// Summaries by `summarizer`.
     pub fn new(summarizer: Arc<dyn Summarizer>) -> Self {
-        let (timeout, running) = (Duration::from_secs(60), Arc::default());
-        Self { summarizer, context: 32_000, parts: 4, timeout, running }
+        Self { summarizer, context: 32_000, parts: 4, timeout: Duration::from_secs(60) }
     }
 
     /// Summaries by a function that blocks. Each call runs on a thread of its own, and is left to
