@@ -152,6 +152,7 @@ def main() -> None:
     parser.add_argument("--rust", type=os.path.abspath, help="the built `calls` example")
     parser.add_argument("--python", help="an interpreter that has the package")
     parser.add_argument("--node", action="store_true", help="use the package in bindings/node")
+    parser.add_argument("--times", type=int, default=1, help="multiply the two larger sizes")
     args = parser.parse_args()
     programs = {
         "Rust": args.rust and [args.rust],
@@ -167,7 +168,8 @@ def main() -> None:
         if not wanted:
             continue
         with tempfile.TemporaryDirectory() as dir:
-            paths = [written(case, size, dir) for size in (case.tiny, case.usual, 10 * case.usual)]
+            usual = case.usual * args.times
+            paths = [written(case, size, dir) for size in (case.tiny, usual, 10 * usual)]
             floor = best(measure.floor, paths[2])[0]
             for name, job in case.commands.items():
                 if name in wanted and args.command:
