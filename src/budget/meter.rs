@@ -101,10 +101,13 @@ impl Meter {
         self.model.lineage()
     }
 
-    /// How many images a request may hold, if there is a limit that a budget does not imply.
-    pub fn most_images(&self) -> Option<usize> {
-        let is_small = self.model.capacity().is_some_and(|capacity| capacity.window <= 200_000);
-        (self.lineage().family == Family::Claude).then_some(if is_small { 100 } else { MAX_IMAGES })
+    /// How many images a request may hold.
+    pub fn most_images(&self) -> usize {
+        match (self.lineage().family, self.model.capacity()) {
+            (Family::Claude, Some(capacity)) if capacity.window <= 200_000 => 100,
+            (Family::Claude, _) => MAX_IMAGES,
+            _ => usize::MAX,
+        }
     }
 
     /// The cost of `tokens` counted tokens.

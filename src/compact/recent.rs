@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use super::rereads::Rereads;
+use super::walk::kept_images;
 use super::{Fold, MIN_ROOM, share};
 use crate::budget::{Claim, Limit, Segment, allocate, message_entries};
 use crate::conversation::{
@@ -47,7 +48,11 @@ pub(super) fn choose(fold: &Fold<'_>) -> Recent {
     let most = share(fold.room, MOST).max((target + target / 3).min(share(fold.room, 0.8)));
     let mut recent = Recent { start: end, ..Recent::default() };
     let (mut rereads, mut replaced) = (Rereads::default(), 0);
-    let (mut images, most_images) = (0, fold.meter.most_images().unwrap_or(usize::MAX) / 2);
+    let images_in = |range: Range<usize>, pinned: bool| -> usize {
+        range.filter(|&at| fold.pinned[at] == pinned).map(|at| history[at].images()).sum()
+    };
+    let (in_last_step, in_all) = kept_images(fold.meter.most_images(), images_in(0..end, true));
+    let mut images = 0;
     for start in starts {
         let (step, last) = (start..recent.start, recent.start == end);
         let spent = spent(fold, step.clone());
@@ -58,12 +63,14 @@ pub(super) fn choose(fold: &Fold<'_>) -> Recent {
         let alone = start == 0 && fold.documents.is_empty();
         let for_record = if alone { 0 } else { (fold.room / 8).max(MIN_ROOM * 2 / 3) };
         let room = fold.room.saturating_sub(for_record + fold.new_turn_cost());
-        if last && (capped || cost > room) {
-            let allowance = if alone { room } else { share(fold.room, CUT_TO).min(room) };
-            return cut_step(fold, step, cost, allowance).unwrap_or(recent);
+        images += images_in(step.clone(), false);
+        let (is_large, excess) = (capped || cost > room, images.saturating_sub(in_last_step));
+        if last && (is_large || excess > 0) {
+            let allowance =
+                if alone || !is_large { room } else { share(fold.room, CUT_TO).min(room) };
+            return cut_step(fold, step, (cost, excess), allowance).unwrap_or(recent);
         }
-        images += history[step.clone()].iter().map(Message::images).sum::<usize>();
-        if !last && (images > most_images || repeats_document(fold, &history[step.clone()])) {
+        if !last && (images > in_all || repeats_document(fold, &history[step.clone()])) {
             break;
         }
         let cuts = rereads.before(fold, step, last);
@@ -160,10 +167,19 @@ fn leaves<'f>(fold: &Fold<'f>, step: Range<usize>) -> Vec<Leaf<'f>> {
     leaves
 }
 
-/// The last step within `allowance`, or `None` if what cannot be cut is too large by itself.
-fn cut_step(fold: &Fold<'_>, step: Range<usize>, cost: usize, allowance: usize) -> Option<Recent> {
-    let leaves = leaves(fold, step.clone());
+/// The last step within `allowance` and without its first `excess` images, or `None` if what cannot
+/// be cut is too large by itself.
+fn cut_step(
+    fold: &Fold<'_>,
+    step: Range<usize>,
+    (cost, excess): (usize, usize),
+    allowance: usize,
+) -> Option<Recent> {
+    let mut leaves = leaves(fold, step.clone());
     let fixed = cost.saturating_sub(leaves.iter().map(|leaf| leaf.cost).sum());
+    // At a price that no room can meet, an image gives way to its mark.
+    let images = leaves.iter_mut().filter(|leaf| leaf.part.is_image());
+    images.take(excess).for_each(|leaf| leaf.cost = allowance + 1);
     let mark = fold.meter.counted(MARK).bound;
     // A picture is kept whole or not at all, but the mark in its place may cost more than it did.
     let least =

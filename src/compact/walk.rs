@@ -1,4 +1,4 @@
-//! Finds the fold point by adding up token counts, and nothing else.
+//! Finds the fold point by adding up tokens and images, and nothing else.
 //!
 //! A point depends only on what comes before it, so a history that grows keeps its points and the
 //! fitted prefix stays as it was.
@@ -36,22 +36,27 @@ pub(crate) fn walk(
     costs: &[usize],
     is_pinned: &[bool],
     (fixed, opening): (usize, usize),
+    most_images: usize,
     budget_at: impl Fn(usize) -> usize,
 ) -> Option<Point> {
     let steps = Steps::of(history);
     let (mut total, mut pinned, mut step) = (fixed + opening, fixed, 0);
+    let (mut images, mut pinned_images, mut step_images) = (0, 0, 0);
     let mut last: Option<Point> = None;
     for at in 1..=history.len() {
-        let cost = costs[at - 1];
-        step = if steps.starts_reply(at - 1) { 0 } else { step };
-        total += cost;
+        let (cost, shown) = (costs[at - 1], history[at - 1].images());
+        if steps.starts_reply(at - 1) {
+            (step, step_images) = (0, 0);
+        }
+        (total, images) = (total + cost, images + shown);
         if is_pinned[at - 1] {
-            pinned += cost
+            (pinned, pinned_images) = (pinned + cost, pinned_images + shown);
         } else {
-            step += cost
+            (step, step_images) = (step + cost, step_images + shown);
         }
         let budget = budget_at(at);
-        if total > budget && (steps.ends_request(at) || at == history.len()) {
+        let is_over = total > budget || images > most_images.max(pinned_images);
+        if is_over && (steps.ends_request(at) || at == history.len()) {
             let room = low_mark(budget.saturating_sub(pinned), step);
             last = Some(Point {
                 at,
@@ -61,9 +66,17 @@ pub(crate) fn walk(
                 number: last.map_or(1, |last| last.number + 1),
             });
             total = pinned + room;
+            let (in_last_step, in_all) = kept_images(most_images, pinned_images);
+            images = images.min(pinned_images + step_images.min(in_last_step).max(in_all));
         }
     }
     last
+}
+
+/// How many images a fold keeps beside the `pinned` ones: in its last step, and otherwise in all.
+pub(super) fn kept_images(most: usize, pinned: usize) -> (usize, usize) {
+    let free = most.saturating_sub(pinned);
+    (free, free / 2)
 }
 
 fn low_mark(room: usize, last_step: usize) -> usize {

@@ -129,9 +129,7 @@ impl<'a> Message<'a> {
     }
 
     pub fn images(&self) -> usize {
-        self.leaves()
-            .filter(|it| matches!(&it.content, Content::Media(it) if it.is_image()))
-            .count()
+        self.leaves().filter(|part| part.is_image()).count()
     }
 
     /// Every part, with each result's own parts in its place.
@@ -157,6 +155,10 @@ impl<'a> Part<'a> {
 
     pub fn text(text: impl Into<Cow<'a, str>>) -> Self {
         Self::new(Content::Text(text.into()))
+    }
+
+    pub fn is_image(&self) -> bool {
+        matches!(&self.content, Content::Media(media) if media.is_image())
     }
 
     /// The parts of a result, or else this part.

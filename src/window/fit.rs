@@ -37,20 +37,6 @@ impl<'r, 'a> Weighed<'r, 'a> {
         Self { request, history: &conversation.messages[head..], prefixes, costs, fixed, total }
     }
 
-    /// With more images than the provider takes, each counts for its share of `budget` at least, so
-    /// that a fold leaves few enough.
-    fn ration_images(mut self, meter: &Meter, budget: usize) -> Self {
-        let images = || self.history.iter().map(Message::images);
-        if let Some(most) = meter.most_images().filter(|&most| images().sum::<usize>() > most) {
-            // Reported usage can raise the budget a little.
-            let share = (budget + budget / 4).div_ceil(most);
-            for (cost, images) in self.costs.iter_mut().zip(images()) {
-                *cost = share.saturating_mul(images).max(*cost);
-            }
-        }
-        self
-    }
-
     /// The hash of the first message, which every request of a conversation has.
     pub fn opening(&self) -> Hash {
         self.prefixes[self.history.len().min(1)]
@@ -156,7 +142,7 @@ impl Window {
         let conversation = &request.conversation;
         let meter = self.meter(conversation.model.as_deref(), request.format);
         let budget = self.settings.budget_for(&meter.model, conversation.options.max_output)?;
-        let weighed = Weighed::new(request, &meter).ration_images(&meter, budget);
+        let weighed = Weighed::new(request, &meter);
         self.check_caps(&weighed, &meter)?;
         let corrections = Corrections::load(&self.store, &weighed, budget)?;
         let preface = self.preface(&weighed, &meter, budget)?;
@@ -168,6 +154,7 @@ impl Window {
             &weighed.costs,
             &pinned,
             (weighed.fixed, opening),
+            meter.most_images(),
             |at| corrections.budget_at(at),
         );
         let (body, plan, fold) = match (point, preface) {
@@ -260,8 +247,7 @@ impl Window {
         };
         match self.unfold(weighed, point.at)? {
             Some((text, at)) => apply(
-                &Weighed::new(&Request::parse(&text, Some(weighed.request.format))?, meter)
-                    .ration_images(meter, point.budget),
+                &Weighed::new(&Request::parse(&text, Some(weighed.request.format))?, meter),
                 Point { at, ..point },
             ),
             None => apply(weighed, point),

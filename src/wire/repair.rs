@@ -50,11 +50,6 @@ pub(super) fn repair(
     if matches!(format, Format::OpenAiChat | Format::OpenAiResponses) || messages.is_empty() {
         return;
     }
-    for (at, part) in stranded_server_calls(messages).into_iter().rev() {
-        messages[at].parts.remove(part);
-        messages[at].raw = "";
-        tally.add("calls of the provider's own tools dropped because they have no result");
-    }
     for at in (0..messages.len()).rev() {
         if messages[at].role == Role::System
             && (is_refused_by(&messages[at], model) || !system_is_placed(messages, at))
@@ -75,6 +70,12 @@ pub(super) fn repair(
             messages[at - 1].role != Role::Assistant && opens_with_thinking(&messages[at])
         });
         add_turn(messages, thinks.unwrap_or(messages.len()), tally);
+    }
+    // This comes last, since the turns that were added can strand a call too.
+    for (at, part) in stranded_server_calls(messages).into_iter().rev() {
+        messages[at].parts.remove(part);
+        messages[at].raw = "";
+        tally.add("calls of the provider's own tools dropped because they have no result");
     }
 }
 

@@ -229,29 +229,58 @@ fn only_results_may_follow_a_server_tool_that_is_still_running() {
         let fitted = fit(&waiting, 999);
         assert!(fitted.body().contains("Hurry.") && !fitted.body().contains("web_search"));
     }
+    let mut unthinking =
+        request(Format::Anthropic, &[reply([search.clone(), uses("a")]), user([result("a", "1")])]);
+    unthinking["thinking"] = json!({"type": "enabled", "budget_tokens": 1024});
+    assert_valid(&fit(&unthinking, 999));
     assert_untouched(&request(Format::Anthropic, &[reply([search, found, uses("a")]), next]));
+}
+
+fn pixels(count: usize) -> Vec<Value> {
+    let source = json!({"type": "base64", "media_type": "image/png", "data": "iVBORw0KGgoAAAANSUhEUgAAAAEAAAAB"});
+    vec![json!({"type": "image", "source": source}); count]
+}
+
+fn shots(number: usize, count: usize) -> Vec<Value> {
+    let id = format!("c{number}");
+    vec![reply([uses(&id)]), user([result(&id, pixels(count))])]
+}
+
+#[test]
+fn check_allows_600_images() {
+    for (count, faults) in [(600, 0), (601, 1)] {
+        let request = request(Format::Anthropic, &shots(0, count)).to_string();
+        assert_eq!(check(&request, None, None).unwrap().len(), faults);
+    }
 }
 
 #[test]
 fn more_images_than_the_model_takes_are_folded_however_small() {
-    let pixel = json!({"type": "base64", "media_type": "image/png", "data": "iVBORw0KGgoAAAANSUhEUgAAAAEAAAAB"});
-    let step = |n: usize| {
-        let (id, image) = (format!("c{n}"), json!({"type": "image", "source": pixel}));
-        [reply([uses(&id)]), user([result(&id, [image])])]
-    };
-    for (model, most) in [("claude-haiku-4-5", 100), ("claude-opus-5", 600)] {
-        let window = Window::for_model(model).unwrap();
-        let shots =
-            |count| request(Format::Anthropic, &(0..count).flat_map(step).collect::<Vec<_>>());
-        assert!(window.fit(&shots(most).to_string()).unwrap().fold().is_none());
-        assert_eq!(check(&shots(most + 1).to_string(), None, None).unwrap().len(), most / 600);
-        let mut kept = shots(most);
-        for count in most..2 * most {
-            kept = body(&window.fit(&extended(kept, step(count).into()).to_string()).unwrap());
-            assert!(kept.to_string().matches(r#""type":"image""#).count() <= most);
+    let counts = || [1; 110].into_iter().chain([40, 70]).chain([1; 40]).chain([120, 1, 1]);
+    for (model, times, pinned) in
+        [("claude-haiku-4-5", 1, 0), ("claude-haiku-4-5", 1, 80), ("claude-opus-5", 6, 0)]
+    {
+        for keeps_result in [false, true] {
+            let window = Window::for_model(model).unwrap().pin("KEEP").unwrap();
+            let task = [pixels(pinned), vec![json!({"type": "text", "text": "KEEP"})]].concat();
+            let mut history = request(Format::Anthropic, &[user(task)]);
+            let (mut sent, mut total) = (history.clone(), pinned);
+            for (number, count) in counts().enumerate() {
+                history = extended(history, shots(number, count * times));
+                let fitted = window.fit(&history.to_string()).unwrap();
+                let images = fitted.body().matches(r#""type":"image""#).count();
+                assert!((pinned + 1..=100 * times).contains(&images), "{model} {number}: {images}");
+                total += count * times;
+                assert!(total > 100 * times || fitted.fold().is_none());
+                let is_new = fitted.fold().is_some_and(|fold| fold.is_new);
+                assert!(
+                    is_new || list(&body(&fitted)).starts_with(list(&sent)),
+                    "{model} {number}"
+                );
+                sent = body(&fitted);
+                history = if keeps_result { sent.clone() } else { history };
+            }
         }
-        let resent = window.fit(&shots(2 * most).to_string()).unwrap();
-        assert!((1..=most).contains(&resent.body().matches(r#""type":"image""#).count()));
     }
 }
 
