@@ -45,7 +45,7 @@ def host(
     summarizer: Summarizer, loop: asyncio.AbstractEventLoop | None
 ) -> Iterator[Callable[[str, Reply], None]]:
     """What the native module calls. An async summariser runs on `loop`, or else on one of ours."""
-    gone = threading.Event()
+    gone, replies = threading.Event(), list[Reply]()
 
     async def bounded(answer: Awaitable[str], seconds: float) -> str:
         return await asyncio.wait_for(answer, seconds)
@@ -62,16 +62,19 @@ def host(
                 raise TypeError(f"the summarizer returned {type(answer).__name__}, not str")
             reply.send(answer)
         except BaseException as error:  # noqa: BLE001, the notes say what it was
-            # A failure is archived with the fold, which must not be when the caller has given up.
-            if gone.is_set():
-                reply.abandon()
-            else:
-                reply.fail(repr(error))
+            reply.fail(repr(error))
 
     def start(arguments: str, reply: Reply) -> None:
-        in_thread(functools.partial(work, Prompt(**json.loads(arguments)), reply))
+        replies.append(reply)
+        if gone.is_set():
+            reply.abandon()
+        else:
+            in_thread(functools.partial(work, Prompt(**json.loads(arguments)), reply))
 
     try:
         yield start
     finally:
+        # A failure would be archived with the fold, which must not be once the caller has given up.
         gone.set()
+        for reply in replies:
+            reply.abandon()

@@ -97,7 +97,7 @@ def test_a_cancelled_fit_leaves_the_summary_to_the_next(messages):
         await asked.wait()
         fit.cancel()
         await asyncio.wait([fit])
+        return await window.afit(messages)
 
     asked, window = asyncio.Event(), Window("gpt-4o", 3000, summarizer=summarizer)
-    asyncio.run(cancel())
-    assert PROSE in window.fit(messages).body[0]["content"]
+    assert PROSE in asyncio.run(cancel()).body[0]["content"]
