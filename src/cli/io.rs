@@ -38,8 +38,12 @@ pub fn read(path: &Path) -> Result<Vec<u8>, Failure> {
 
 /// Decodes the bytes of `path` as text, refusing a binary file.
 pub fn text<'a>(bytes: &'a [u8], path: &Path) -> Result<Cow<'a, str>, Failure> {
-    let (text, _, _) = encoding_rs::UTF_8.decode(bytes);
+    let (text, _, is_damaged) = encoding_rs::UTF_8.decode(bytes);
     match memchr::memchr(0, text.as_bytes()) {
+        None if is_damaged => {
+            note(format_args!("{}: bytes that are not UTF-8 were read as U+FFFD", name(path)));
+            Ok(text)
+        }
         None => Ok(text),
         Some(at) => {
             Err(Failure::input(format!("binary, not text: byte {at} is NUL")).in_file(path))

@@ -160,9 +160,9 @@ impl From<Error> for Failure {
             Error::TooLarge { .. } => {
                 Self::refused(format!("{error}; raise --budget, or shorten or unpin something"))
             }
-            Error::NoBudget { model } => {
-                Self::input(format!("the window of model `{model}` is not known; give --budget"))
-            }
+            Error::NoBudget { model } => Self::input(format!(
+                "the window of model `{model}` is not known; give --budget, or --model if the input names none"
+            )),
             Error::Invalid(_)
             | Error::OverCap { .. }
             | Error::ServerHeld { .. }

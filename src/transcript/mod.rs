@@ -75,7 +75,11 @@ impl<'a> Input<'a> {
         // Only an unindented line is a record; an indented one is the inside of a broken document.
         let lines = text.lines().take(LINES_TO_RECOGNISE).filter(|line| line.starts_with('{'));
         let mut records = lines.filter_map(|line| Document::parse_first(line).ok());
-        let source = records.find_map(|(record, _)| host(record.root())).ok_or(error)?;
+        // A broken request can have a message on a line of its own, but not on its first.
+        let opens =
+            || text.trim_start().lines().take(1).any(|it| Document::parse_first(it).is_ok());
+        let source = records.find_map(|(record, _)| host(record.root()));
+        let source = source.filter(|source| *source != Source::Messages || opens()).ok_or(error)?;
         Self::lines(text, source, view)
     }
 

@@ -8,7 +8,7 @@ use super::{Format, ReadError, Request, envelope};
 use crate::conversation::{
     Content, Conversation, Lineage, Media, Message, Part, Role, Tally, host_note,
 };
-use crate::json::Value;
+use crate::json::{Splices, Value, quote};
 
 /// A block with no counterpart is kept as text up to this size; larger ones hold ciphertext.
 const MAX_QUOTED_BLOCK: usize = 4096;
@@ -36,7 +36,16 @@ impl Request<'_> {
     pub fn convert(&self, to: Format, model: Option<&str>) -> Result<Converted, ReadError> {
         let root = self.root();
         if to == self.format && !root.is_array() {
-            return Ok(Converted { body: root.raw().into(), format: to, notes: Vec::new() });
+            let mut splices = Splices::new(root.raw());
+            match (model, root.get("model").raw()) {
+                // Gemini's model is in the URL.
+                (Some(name), "") if to != Format::Gemini => {
+                    splices.add_field(root.raw(), "model", &quote(name))
+                }
+                (Some(name), own) if !own.is_empty() => splices.replace(own, quote(name)),
+                _ => {}
+            }
+            return Ok(Converted { body: splices.finish(), format: to, notes: Vec::new() });
         }
         if let Some(field) = self.conversation.options.server_held {
             return Err(ReadError::shape(

@@ -87,10 +87,16 @@ fn sampling(
         };
         match names[to as usize] {
             "" => tally.add(format!("`{key}` fields left out, which are not carried over to {to}")),
-            name => kept.push((
-                name,
-                if value.is_string() { array([value.raw()]) } else { value.compact() },
-            )),
+            "temperature"
+                if to == Format::Anthropic && value.raw().parse().is_ok_and(|it: f64| it > 1.0) =>
+            {
+                tally.add("`temperature` fields lowered to 1, the most that anthropic takes");
+                kept.push(("temperature", "1".into()));
+            }
+            name if name.starts_with("stop") && value.is_string() => {
+                kept.push((name, array([value.raw()])))
+            }
+            name => kept.push((name, value.compact())),
         }
     }
     kept

@@ -127,3 +127,18 @@ fn inspect_totals_a_folder_and_passes_over_other_json() {
     );
     assert_eq!(report["total_tokens"], report["files"][0]["total_tokens"]);
 }
+
+#[test]
+fn a_broken_request_is_not_taken_for_one_message_a_line() {
+    let broken =
+        "{\"system\":\"Be brief\",\"messages\":[\n{\"role\":\"user\",\"content\":\"a\"},\n]}\n";
+    let (code, _, error) = run(&["fit", "-", "--budget", "2k"], broken);
+    assert!(code == 2 && error.contains("line 3, column 1"), "{error}");
+}
+
+#[test]
+fn bytes_that_are_not_utf8_are_reported() {
+    let request = b"[{\"role\":\"user\",\"content\":\"Caf\xe9\"}]";
+    let (code, _, notes) = run(&["fit", "-", "--budget", "2k"], request);
+    assert!(code == 0 && notes.contains("not UTF-8"), "{notes}");
+}

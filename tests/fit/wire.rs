@@ -177,3 +177,17 @@ fn a_role_that_is_not_understood_is_not_converted_to_the_users() {
     let error = convert(list, Format::Gemini, None).unwrap_err().to_string();
     assert!(error.starts_with("messages[1].role: expected a role"), "{error}");
 }
+
+#[test]
+fn a_conversion_names_its_model_and_keeps_settings_within_range() {
+    let request = json!({"model": "gpt-4o", "temperature": 1.8, "messages": [{"role": "user", "content": "Hi"}]});
+    for (to, model, temperature) in [
+        (Format::OpenAiChat, "gpt-4.1", json!(1.8)),
+        (Format::Anthropic, "claude-haiku-4-5", json!(1)),
+    ] {
+        let converted = convert(&request.to_string(), to, Some(model)).unwrap();
+        let body: Value = serde_json::from_str(&converted.body).unwrap();
+        assert_eq!((&body["model"], &body["temperature"]), (&json!(model), &temperature));
+        assert_eq!(converted.notes.len(), usize::from(to == Format::Anthropic));
+    }
+}
