@@ -1,5 +1,6 @@
 //! Prices the parts of a request for one model.
 
+use std::cell::LazyCell;
 use std::iter::Sum;
 use std::ops::Add;
 use std::sync::Arc;
@@ -193,14 +194,16 @@ impl Meter {
 
     /// Finds the deferred definitions that a message loads.
     pub fn loaded<'t, 'a>(tools: &'t [Tool<'a>]) -> impl Fn(&Message<'_>) -> Vec<&'t Tool<'a>> {
-        let deferred = tools.iter().rev().filter(|tool| tool.deferred);
-        let deferred: HashMap<_, _> = deferred.map(|tool| (&*tool.name, tool)).collect();
+        let deferred = LazyCell::new(|| {
+            let deferred = tools.iter().rev().filter(|tool| tool.deferred);
+            deferred.map(|tool| (&*tool.name, tool)).collect::<HashMap<_, _>>()
+        });
         move |message| {
             let loaded = message.leaves().filter_map(|part| match &part.content {
                 Content::ToolReference(name) => deferred.get(&**name).copied(),
                 _ => None,
             });
-            if deferred.is_empty() { Vec::new() } else { loaded.collect() }
+            loaded.collect()
         }
     }
 

@@ -1,6 +1,8 @@
 //! Provider rules, repairs and conversions.
 
 mod blocks;
+mod images;
+mod repairs;
 
 use ctxfold::{Error, Format, Window, check, convert};
 use serde_json::{Value, json};

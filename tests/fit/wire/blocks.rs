@@ -5,24 +5,24 @@ use serde_json::{Value, json};
 
 use crate::script::*;
 
-fn user(content: impl Into<Value>) -> Value {
+pub(super) fn user(content: impl Into<Value>) -> Value {
     json!({"role": "user", "content": content.into()})
 }
 
-fn reply(content: impl Into<Value>) -> Value {
+pub(super) fn reply(content: impl Into<Value>) -> Value {
     json!({"role": "assistant", "content": content.into()})
 }
 
-fn uses(id: &str) -> Value {
+pub(super) fn uses(id: &str) -> Value {
     json!({"type": "tool_use", "id": id, "name": "job", "input": {}})
 }
 
-fn result(id: &str, content: impl Into<Value>) -> Value {
+pub(super) fn result(id: &str, content: impl Into<Value>) -> Value {
     json!({"type": "tool_result", "tool_use_id": id, "content": content.into()})
 }
 
 /// A request that opens with the user's task and goes on with `more`.
-fn request(format: Format, more: &[Value]) -> Value {
+pub(super) fn request(format: Format, more: &[Value]) -> Value {
     extended(Script::new("Go").request(format), more.to_vec())
 }
 
@@ -30,7 +30,7 @@ fn work(format: Format, rounds: std::ops::Range<usize>) -> Vec<Value> {
     Script::new("Go").work(rounds.end).messages(format, rounds.start + 1..rounds.end + 1)
 }
 
-fn assert_untouched(request: &Value) {
+pub(super) fn assert_untouched(request: &Value) {
     assert_eq!(check(&request.to_string(), None, None).unwrap(), []);
     assert_eq!(fit(request, 100_000).body(), request.to_string());
 }
@@ -155,146 +155,6 @@ fn what_the_provider_takes_is_not_a_violation() {
     searching["tools"] = json!([{"type": "mcp_toolset", "mcp_server_name": "tracker"}]);
     searching["top_p"] = json!(0.99);
     assert_untouched(&searching);
-}
-
-#[test]
-fn a_repair_leaves_a_paused_turn_paused() {
-    let paused =
-        reply([json!({"type": "server_tool_use", "id": "s", "name": "web_search", "input": {}})]);
-    let fitted = fit(&request(Format::Anthropic, &[user(" "), paused.clone()]), 999);
-    assert_eq!((fitted.notes().len(), list(&body(&fitted)).last()), (1, Some(&paused)));
-}
-
-#[test]
-fn a_repair_leaves_a_prefill_where_the_model_takes_one() {
-    for (model, last) in [("claude-haiku-4-5", "assistant"), ("claude-sonnet-4-6", "user")] {
-        let mut prefilled = request(Format::Anthropic, &[user(" "), reply("{")]);
-        prefilled["model"] = json!(model);
-        assert_eq!(list(&body(&fit(&prefilled, 999))).last().unwrap()["role"], last);
-    }
-}
-
-#[test]
-fn a_repair_makes_no_prefill_of_a_finished_reply() {
-    let mut finished = request(Format::Anthropic, &[reply("Done."), user(" ")]);
-    finished["model"] = json!("claude-haiku-4-5");
-    assert_eq!(list(&body(&fit(&finished, 999))).last().unwrap()["role"], "user");
-}
-
-#[test]
-fn a_turn_that_began_without_thinking_keeps_its_prefix() {
-    let thinking = json!({"type": "thinking", "thinking": "Hm.", "signature": "c2ln"});
-    let mut history = request(Format::Anthropic, &[reply([uses("a")]), user([result("a", "1")])]);
-    history["thinking"] = json!({"type": "enabled", "budget_tokens": 1024});
-    let mut sent = body(&fit(&history, 9999));
-    for (id, thinks) in [("b", true), ("c", false), ("d", true)] {
-        let blocks: Vec<_> =
-            thinks.then(|| thinking.clone()).into_iter().chain([uses(id)]).collect();
-        let step = vec![reply(blocks), user([result(id, "2")])];
-        (history, sent) = (extended(history, step.clone()), extended(sent, step));
-        assert_eq!(body(&fit(&history, 9999)), sent);
-    }
-}
-
-#[test]
-fn a_system_message_moves_into_the_users_turn_for_a_model_that_takes_none() {
-    let mut told = request(Format::Anthropic, &[json!({"role": "system", "content": "Be brief."})]);
-    for (model, takes) in [
-        ("claude-opus-4-7", false),
-        ("claude-opus-4-8", true),
-        ("claude-sonnet-5", false),
-        ("claude-sonnet-5-5", true),
-    ] {
-        told["model"] = json!(model);
-        let (fitted, valid) =
-            (fit(&told, 999), check(&told.to_string(), None, None).unwrap().is_empty());
-        assert_eq!((valid, body(&fitted) == told), (takes, takes), "{model}");
-        assert!(fitted.body().contains("Be brief."));
-    }
-    let effort = json!({"role": "system", "content": [], "output_config": {"effort": "low"}});
-    let mut eased = request(Format::Anthropic, &[effort]);
-    eased["model"] = json!("claude-sonnet-5");
-    assert_untouched(&eased);
-}
-
-#[test]
-fn only_results_may_follow_a_server_tool_that_is_still_running() {
-    let search = json!({"type": "server_tool_use", "id": "s", "name": "web_search", "input": {}});
-    let found = json!({"type": "web_search_tool_result", "tool_use_id": "s", "content": []});
-    let next = user([result("a", "1"), json!({"type": "text", "text": "Hurry."})]);
-    for answer in [vec![next.clone()], vec![user([result("a", "1")]), user("Hurry.")]] {
-        let waiting =
-            extended(request(Format::Anthropic, &[reply([search.clone(), uses("a")])]), answer);
-        assert_eq!(check(&waiting.to_string(), None, None).unwrap()[0].place, "messages[1]");
-        let fitted = fit(&waiting, 999);
-        assert!(fitted.body().contains("Hurry.") && !fitted.body().contains("web_search"));
-    }
-    let mut unthinking =
-        request(Format::Anthropic, &[reply([search.clone(), uses("a")]), user([result("a", "1")])]);
-    unthinking["thinking"] = json!({"type": "enabled", "budget_tokens": 1024});
-    assert_valid(&fit(&unthinking, 999));
-    assert_untouched(&request(Format::Anthropic, &[reply([search, found, uses("a")]), next]));
-}
-
-fn pixels(count: usize) -> Vec<Value> {
-    let source = json!({"type": "base64", "media_type": "image/png", "data": "iVBORw0KGgoAAAANSUhEUgAAAAEAAAAB"});
-    vec![json!({"type": "image", "source": source}); count]
-}
-
-fn shots(number: usize, count: usize) -> Vec<Value> {
-    let id = format!("c{number}");
-    vec![reply([uses(&id)]), user([result(&id, pixels(count))])]
-}
-
-#[test]
-fn check_allows_600_images() {
-    for (count, faults) in [(600, 0), (601, 1)] {
-        let request = request(Format::Anthropic, &shots(0, count)).to_string();
-        assert_eq!(check(&request, None, None).unwrap().len(), faults);
-    }
-}
-
-#[test]
-fn more_images_than_the_model_takes_are_folded_however_small() {
-    let counts = || [1; 110].into_iter().chain([40, 70]).chain([1; 40]).chain([120, 1, 1]);
-    for (model, times, pinned) in
-        [("claude-haiku-4-5", 1, 0), ("claude-haiku-4-5", 1, 80), ("claude-opus-5", 6, 0)]
-    {
-        for keeps_result in [false, true] {
-            let window = Window::for_model(model).unwrap().pin("KEEP").unwrap();
-            let task = [pixels(pinned), vec![json!({"type": "text", "text": "KEEP"})]].concat();
-            let mut history = request(Format::Anthropic, &[user(task)]);
-            let (mut sent, mut total) = (history.clone(), pinned);
-            for (number, count) in counts().enumerate() {
-                history = extended(history, shots(number, count * times));
-                let fitted = window.fit(&history.to_string()).unwrap();
-                let images = fitted.body().matches(r#""type":"image""#).count();
-                assert!((pinned + 1..=100 * times).contains(&images), "{model} {number}: {images}");
-                total += count * times;
-                assert!(total > 100 * times || fitted.fold().is_none());
-                let is_new = fitted.fold().is_some_and(|fold| fold.is_new);
-                assert!(
-                    is_new || list(&body(&fitted)).starts_with(list(&sent)),
-                    "{model} {number}"
-                );
-                sent = body(&fitted);
-                history = if keeps_result { sent.clone() } else { history };
-            }
-        }
-    }
-}
-
-#[test]
-fn a_window_counts_the_same_image_again_at_another_resolution() {
-    let window = Window::for_model("gemini-3-flash").unwrap().budget(9999);
-    let tokens = ["LOW", "HIGH"].map(|level| {
-        let image = json!({"fileData": {"mimeType": "image/png", "fileUri": "a"}});
-        let config = json!({"mediaResolution": format!("MEDIA_RESOLUTION_{level}")});
-        let request =
-            json!({"contents": [{"role": "user", "parts": [image]}], "generationConfig": config});
-        window.fit(&request.to_string()).unwrap().tokens()
-    });
-    assert!(tokens[1] > tokens[0] + 700, "{tokens:?}");
 }
 
 #[test]
